@@ -1,0 +1,1 @@
+"""An incident copilot for on-call engineers."""

@@ -1,0 +1,1 @@
+"""The loop, its events, built-in triage and the evidence check."""

@@ -1,0 +1,1 @@
+"""Pure functions over logs, metrics and runbooks."""

@@ -1,0 +1,1 @@
+"""The commands: they read argv, the environment and the config, and wire the parts together."""

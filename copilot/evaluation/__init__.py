@@ -1,0 +1,1 @@
+"""Runs and scores the tool-selection cases."""

@@ -1,0 +1,1 @@
+"""SQLite: sessions, the ticket ledger and the audit log."""
