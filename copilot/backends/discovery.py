@@ -1,0 +1,100 @@
+"""A catalogue that learns its services from the metrics source, and remembers them in a file."""
+
+import contextlib
+import hashlib
+import json
+import os
+import time
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import asdict, dataclass, replace
+
+from copilot.backends.catalogue import Catalogue
+from copilot.backends.settings import Site
+from copilot.errors import BackendError
+from copilot.records import Service
+
+FRESH_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class Found:
+    """A service, and where in the source it was seen."""
+
+    name: str
+    convention: str
+    label: str
+    value: str
+    calls: tuple[str, ...] = ()
+
+
+def configured_services(site: Site) -> list[Service]:
+    return [Service(n, t.team, t.depends_on, t.aliases) for n, t in site.services.items()]
+
+
+class DiscoveredCatalogue(Catalogue):
+    """Not `complete` until a discovery has worked, so other sources outlive the metrics source."""
+
+    def __init__(self, survey: Callable[[], Awaitable[list[Found]]], site: Site, key: str) -> None:
+        """`key` holds every setting that bears on the survey: another key is another file."""
+        super().__init__(complete=False)
+        self._survey, self._site = survey, site
+        self._file = site.cache / f"services-{hashlib.sha256(key.encode()).hexdigest()[:16]}.json"
+        self._others: list[Service] = []
+        self._saved_at = self._data_time = 0.0
+        self.found: list[Found] = []
+        self._read()
+        self._rebuild()
+
+    def include(self, services: Iterable[Service]) -> None:
+        """Add services that another source knows."""
+        self._others += services
+        self._rebuild()
+
+    async def discover(self, *, again: bool = False) -> None:
+        """On failure the services known so far stay, and the BackendError is raised."""
+        if self._is_fresh() and not again:
+            return
+        try:
+            self.found = await self._survey()
+        except BackendError:
+            self.complete = False
+            raise
+        self._saved_at, self._data_time = time.time(), self._site.clock.now().timestamp()
+        self.complete = True
+        self._rebuild()
+        self._write()
+
+    def _is_fresh(self) -> bool:
+        # With --now the data's clock differs from ours, and other services existed then.
+        ages = time.time() - self._saved_at, self._site.clock.now().timestamp() - self._data_time
+        return all(abs(age) < FRESH_SECONDS for age in ages)
+
+    def _rebuild(self) -> None:
+        services = {s.name: s for s in (*self._others, *configured_services(self._site))}
+        for found in self.found:
+            known = services.get(found.name, Service(found.name))
+            spellings = [found.value] if found.value != found.name else []
+            services[found.name] = replace(
+                known,
+                aliases=tuple(dict.fromkeys([*known.aliases, *spellings])),
+                depends_on=tuple(dict.fromkeys([*known.depends_on, *found.calls])),
+            )
+        self._replace(services[name] for name in sorted(services))
+
+    def _read(self) -> None:
+        # A missing or damaged file only costs a discovery.
+        with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
+            saved = json.loads(self._file.read_bytes())
+            found = [Found(**{**item, "calls": tuple(item["calls"])}) for item in saved["found"]]
+            self._saved_at, self._data_time = float(saved["saved_at"]), float(saved["data_time"])
+            self.found, self.complete = found, self._is_fresh()
+
+    def _write(self) -> None:
+        found = [asdict(item) for item in self.found]
+        saved = {"saved_at": self._saved_at, "data_time": self._data_time, "found": found}
+        draft = self._file.with_suffix(f".{os.getpid()}.tmp")
+        with contextlib.suppress(OSError):
+            self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            draft.touch(mode=0o600)
+            draft.write_text(json.dumps(saved), encoding="utf-8")
+            draft.replace(self._file)
