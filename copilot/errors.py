@@ -17,6 +17,10 @@ class ToolError(CopilotError):
     """A call that cannot be answered as asked. The message goes back to the model."""
 
 
+class UnknownServiceError(ToolError):
+    """The service does not exist, or this user may not see it."""
+
+
 class BackendError(CopilotError):
     """A source refused or gave an unusable reply. Trying again will not help."""
 

@@ -17,7 +17,8 @@ LEVELS: tuple[Level, ...] = ("DEBUG", "INFO", "WARN", "ERROR", "FATAL")
 
 def to_json(value: object) -> str:
     """Compact JSON, as it is measured, stored and sent."""
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+    return text.encode(errors="replace").decode()  # a lone surrogate cannot be stored or sent
 
 
 @dataclass(frozen=True)
@@ -152,6 +153,8 @@ class NewTicket:
     """Names this one ticket. Like the incident markers: lower-case letters, digits and dashes."""
     incident_markers: tuple[str, ...] = ()
     """The same on every machine that files for this incident."""
+    reference: str = ""
+    """Its id in the ledger, such as T-7."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,47 @@
+"""Roles, and who the user is."""
+
+import os
+import pwd
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from copilot.records import User
+from copilot.settings import Table
+
+BUILT_IN_ROLES = ("viewer", "responder")
+
+
+class Role(Table):
+    """A list that is left out allows everything."""
+
+    tools: frozenset[str] | None = None
+    services: frozenset[str] | None = None
+
+
+class Permissions(Table):
+    default: str = "responder"
+    users: dict[str, str] = Field(default_factory=dict)
+    roles: dict[str, Role] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _roles_exist(self) -> Self:
+        known = (*BUILT_IN_ROLES, *self.roles)
+        for role in (self.default, *self.users.values()):
+            if role not in known:
+                raise ValueError(f"there is no role {role!r}; choose from {', '.join(known)}")
+        return self
+
+    def user(self, name: str) -> User:
+        role_name = self.users.get(name, self.default)
+        role = self.roles.get(role_name)
+        may_write = role_name != "viewer"
+        return User(name, role and role.tools, role and role.services, may_write)
+
+
+def account_name() -> str:
+    """The owner of this process. The environment has no say, as it has in getpass.getuser."""
+    try:
+        return pwd.getpwuid(os.getuid()).pw_name
+    except KeyError:  # containers often run under a uid with no name
+        return str(os.getuid())
