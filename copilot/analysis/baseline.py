@@ -1,0 +1,98 @@
+"""What is usual for a series, and the stretches in which it was not."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from statistics import median
+
+from copilot.analysis.metrics import Metric
+
+SIGMAS = 4.0
+"""How far outside its own noise a point must be."""
+RAREST_SPIKE = 0.005
+"""No history is long enough to show that stray points are rarer than this."""
+
+
+class Baseline:
+    """A robust centre and spread, on a scale where equal steps are equal ratios."""
+
+    def __init__(self, metric: Metric, values: Sequence[float]) -> None:
+        self.metric = metric
+        self.values = values
+        self.usual = median(values)
+        self._floor = metric.floor or abs(self.usual) / 10 or 5.0
+        self._centre = self._scaled(self.usual)
+
+    def _scaled(self, value: float) -> float:
+        return math.asinh(value / self._floor)
+
+    def distance(self, value: float) -> float:
+        return self._scaled(value) - self._centre
+
+    def at(self, distance: float) -> float:
+        return math.sinh(max(-700, min(700, self._centre + distance))) * self._floor
+
+    @cached_property
+    def spread(self) -> float:
+        """The larger of two estimates of a standard deviation that earlier incidents barely move.
+
+        The median deviation sees slow drift, but is zero for a flat series with frequent spikes.
+        Steps between neighbours see those spikes, while a whole incident adds only two steps.
+        """
+        distances = [self.distance(value) for value in self.values]
+        steps = sorted(abs(b - a) for a, b in pairwise(distances)) or [0.0]
+        return max(1.4826 * median(map(abs, distances)), steps[len(steps) * 3 // 4] / 1.627)
+
+    def threshold(self, direction: int, strictness: float = 1.0) -> float:
+        """Beyond it, a point is both outside the noise and different enough to matter."""
+        edge = self.at(direction * strictness * max(SIGMAS * self.spread, self.metric.least))
+        limit = self.metric.limit
+        return min(edge, limit) if limit is not None and self.usual < limit else edge
+
+    def spike_rate(self, threshold: float, direction: int) -> float:
+        """How often the baseline itself strays past the threshold. An incident counts once."""
+        beyond = [False, *((value - threshold) * direction > 0 for value in self.values)]
+        starts = sum(now and not before for before, now in pairwise(beyond))
+        return max(starts / max(len(self.values), 30), RAREST_SPIKE)
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Positions of unusual points with no long calm between them."""
+
+    points: Sequence[int]
+
+    @property
+    def first(self) -> int:
+        return self.points[0]
+
+    @property
+    def last(self) -> int:
+        return self.points[-1]
+
+    def chance(self, spike_rate: float) -> float:
+        """An upper bound on the probability that stray points alone would line up like this."""
+        count, length = len(self.points), self.last - self.first + 1
+        ways = math.lgamma(length + 1) - math.lgamma(count + 1) - math.lgamma(length - count + 1)
+        return math.exp(min(0.0, ways + count * math.log(spike_rate)))
+
+
+def stretches(
+    values: Sequence[float], threshold: float, direction: int, calm: int
+) -> list[Stretch]:
+    """Group the points beyond the threshold. `calm` usual points in a row end a stretch."""
+    groups: list[list[int]] = []
+    for position, value in enumerate(values):
+        if (value - threshold) * direction > 0:
+            if not groups or position - groups[-1][-1] > calm:
+                groups.append([])
+            groups[-1].append(position)
+    return [Stretch(_without_stray_start(group)) for group in groups]
+
+
+def _without_stray_start(points: list[int]) -> list[int]:
+    """A lone spike just before a solid run would put the onset before its cause."""
+    stray = len(points) > 2 and points[1] - points[0] > 1 and points[2] - points[1] == 1
+    return points[1:] if stray else points
