@@ -30,9 +30,11 @@ class Source(Protocol):
 
         It is called once, in a worker thread. Broken input raises UsageError.
         """
+        return
 
     async def close(self) -> None:
         """Release connections and temporary files."""
+        return
 
 
 class Metrics(Source, Protocol):

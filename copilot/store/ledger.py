@@ -99,6 +99,11 @@ class Ledger:
                 _add_keys(database, entry, keys)
             return entry
 
+    def repeat(self, entry: Entry, keys: Sequence[Key]) -> Entry | None:
+        """Another ticket that this entry repeats."""
+        with self._store.reading() as database:
+            return _repeat(database, entry, keys, {entry.number})
+
     def keep(self, draft: Entry) -> bool:
         """Leave a held draft for later. False if another process has meanwhile settled it."""
         with self._store.writing(durable=True) as database:

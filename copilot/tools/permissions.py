@@ -34,9 +34,8 @@ class Permissions(Table):
 
     def user(self, name: str) -> User:
         role_name = self.users.get(name, self.default)
-        role = self.roles.get(role_name)
-        may_write = role_name != "viewer"
-        return User(name, role and role.tools, role and role.services, may_write)
+        role = self.roles.get(role_name) or Role()
+        return User(name, role.tools, role.services, may_write=role_name != "viewer")
 
 
 def account_name() -> str:

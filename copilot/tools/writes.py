@@ -105,8 +105,8 @@ class Write:
 
     async def _decide(self, proposal: Proposal, held: Entry) -> TicketOutcome | None:
         """None if another process settled the draft meanwhile, so that all must be seen anew."""
-        if held.state == "draft" and isinstance(proposal, Entry):
-            first = await self._delivery.refresh(self._ledger.hold(proposal, keys_of(proposal)))
+        if isinstance(proposal, Entry) and (first := self._ledger.repeat(held, keys_of(held))):
+            first = await self._delivery.refresh(first)
             if first.state in ("created", "unknown") and not first.closed:
                 return self._repeat(first)
         other = await self._open_elsewhere(proposal)
@@ -127,7 +127,8 @@ class Write:
         self._row.decision, self._row.approved_by = "approved", self._user.name
         with anyio.CancelScope(shield=True):  # after the yes, a first Ctrl-C waits for the result
             approved = self._latest = self._revised(proposal, verdict.fields or {})
-            return await self._file(proposal, approved, held, other)
+            outcome = await self._file(proposal, approved, held, other)
+        return outcome
 
     async def _file(
         self, proposal: Proposal, approved: Proposal, held: Entry, known: FiledTicket | None
