@@ -41,6 +41,7 @@ class Answer:
     error: str | None = None
     usage: Usage = field(default_factory=Usage)
     seconds: float = 0.0
+    demo: bool = False
 
 
 @dataclass(frozen=True)
