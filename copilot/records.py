@@ -94,6 +94,8 @@ class LogQuery:
     level: Level = "ERROR"
     terms: tuple[str, ...] = ()
     """Literal texts in any letter case; an event must hold one of them."""
+    redact: Callable[[str], str] | None = None
+    """A source that can, ignores a match in text that this removes."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,124 @@
+"""Reads structured lines, JSON and logfmt, by the usual names of their fields."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+# Each list is in order of preference. A nested field's name is its path, joined by dots.
+MESSAGE_KEYS = (
+    *("message", "msg", "@m", "@mt", "@message", "short_message", "body.stringvalue", "body"),
+    *("log", "textpayload", "jsonpayload.message", "fields.message", "record.message"),
+    *("renderedmessage", "messagetemplate", "event", "text", "line"),
+)
+LEVEL_KEYS = (
+    *("level", "severity", "log.level", "levelname", "lvl", "loglevel", "log_level", "@l"),
+    *("level_name", "@level", "severitytext", "severity_text", "error_severity", "levelno"),
+    *("severitynumber", "severity_number", "record.level.name", "priority", "s", "l", "status"),
+)
+TIME_KEYS = (
+    *("time", "timestamp", "@timestamp", "ts", "@t", "t", "t.$date", "asctime", "datetime"),
+    *("timeunixnano", "observedtimeunixnano", "__realtime_timestamp", "timemillis", "date"),
+    *("instant.epochsecond", "record.time.timestamp", "time_local", "time_iso8601", "start_time"),
+    *("starttime", "startutc", "eventtime", "created", "timestamp.seconds"),
+)
+ERROR_KEYS = (
+    *("error.type", "error.kind", "err.type", "exception.type", "exception.class", "error", "err"),
+    *("error.message", "err.message", "exception.message", "error_message", "errmsg", "reason"),
+    *("attr.error", "fields.error", "cause", "error.code", "err.code", "error_code", "code"),
+)
+TRACE_KEYS = (
+    *("stack", "stacktrace", "stack_trace", "err.stack", "error.stack", "error.stack_trace"),
+    *("exception", "exc_info", "traceback", "exception.stacktrace", "@x", "throwable"),
+)
+STATUS_KEYS = (
+    *("status", "status_code", "statuscode", "res.statuscode", "response_code", "http_status"),
+    *("http.status_code", "http.response.status_code", "httprequest.status", "downstreamstatus"),
+    *("response.status", "http.status", "res.status"),
+)
+METHOD_KEYS = ("method", "request_method", "http.method", "requestmethod", "req.method")
+PATH_KEYS = ("route", "path", "uri", "request_uri", "url", "requestpath", "req.url", "request")
+
+_PAIR = re.compile(r'\s*([\w.@/-]+)=("(?:[^"\\]|\\.)*+"|\S*)')
+_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)
+_DEEPEST = 6
+
+
+class Field(NamedTuple):
+    key: str
+    value: str
+
+
+class Fields(dict[str, Field]):
+    """A line's fields by their lower-case names. Every value is text, as the line spelled it."""
+
+    def each(self, keys: tuple[str, ...]) -> Iterator[Field]:
+        return (self[key] for key in keys if key in self and self[key].value.strip())
+
+    def first(self, keys: tuple[str, ...]) -> str:
+        return next((field.value for field in self.each(keys)), "")
+
+    def message(self) -> Field | None:
+        """A blank message counts: a container's blank line is not a record without a message."""
+        blank = (self[key] for key in MESSAGE_KEYS if key in self)
+        return next(self.each(MESSAGE_KEYS), None) or next(blank, None)
+
+
+def decode(text: str) -> Any:
+    """JSON with its numbers left as text, or None."""
+    try:
+        return _DECODER.decode(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def read_fields(text: str) -> Fields | None:
+    """None if the line is neither a JSON object nor logfmt."""
+    text = text.strip()
+    if text.startswith("{"):
+        record = decode(text.removesuffix(","))
+        if not isinstance(record, dict):
+            return None
+        return Fields((field.key.lower(), field) for field in _flatten(record, "", _DEEPEST))
+    fields, position = Fields(), 0
+    while pair := _PAIR.match(text, position):
+        key, value = pair.groups()
+        if value.startswith('"'):
+            value = decode(value) or value[1:-1]
+        fields[key.lower()] = Field(key, value)
+        position = pair.end()
+    is_known = fields.first((*MESSAGE_KEYS, *LEVEL_KEYS, *TIME_KEYS))
+    return fields if position == len(text) and len(fields) > 1 and is_known else None
+
+
+def _flatten(record: dict[str, Any], prefix: str, depth: int) -> Iterator[Field]:
+    for key, value in record.items():
+        if isinstance(value, str):
+            yield Field(prefix + key, value)
+        elif isinstance(value, dict) and depth:
+            yield from _flatten(value, f"{prefix}{key}.", depth - 1)
+        elif isinstance(value, list) and key == "attributes" and depth:
+            yield from _flatten(dict(_attributes(value)), prefix, depth - 1)
+        elif isinstance(value, list) and value and all(isinstance(item, str) for item in value):
+            yield Field(prefix + key, ("\n" if key in TRACE_KEYS else ", ").join(value))
+
+
+def _attributes(items: list[Any]) -> Iterator[tuple[str, Any]]:
+    """OpenTelemetry's list of keys and typed values."""
+    for item in items:
+        if isinstance(item, dict) and isinstance(item.get("value"), dict):
+            yield str(item.get("key")), next(iter(item["value"].values()), None)
+
+
+def records_in(document: str) -> list[str]:
+    """The records of an OTLP batch, an array or an indented object, each as one line of JSON."""
+    return [json.dumps(record) for record in _records(decode(document.strip()), _DEEPEST)]
+
+
+def _records(value: Any, depth: int) -> Iterator[dict[str, Any]]:
+    if isinstance(value, list) and depth:
+        for item in value:
+            yield from _records(item, depth - 1)
+    elif isinstance(value, dict):
+        inner = value.get("resourceLogs") or value.get("scopeLogs") or value.get("logRecords")
+        yield from _records(inner, depth) if isinstance(inner, list) else [value]

@@ -1,0 +1,63 @@
+"""What is left of a line once its values are gone, and its part in an event of many lines."""
+
+from collections import Counter
+from enum import IntEnum
+from typing import NamedTuple
+
+MOST_FORMS = 20_000
+OTHER = "(other messages, too many to tell apart)"
+
+
+class Role(IntEnum):
+    HEAD = 0  # It states a level, so it starts an event.
+    PLAIN = 1
+    BLANK = 2
+    # The rest may belong with a neighbour.
+    CRASH = 3  # `panic:` or `Exception in thread`, which no logger wrote
+    TRACEBACK = 4
+    EXCEPTION = 5
+    CAUSE = 6
+    BRIDGE = 7  # Python's sentence between two tracebacks
+    FRAME = 8
+    CALL = 9  # A Go function, above its frame
+    INDENTED = 10
+    DETAIL = 11
+    OPENING = 12  # A bracket that starts an indented JSON document
+    CLOSING = 13
+    PARTIAL = 14  # The runtime cut the line here
+    BATCH = 15  # One line that holds many records
+
+
+class Form(NamedTuple):
+    template: str
+    level: int
+    role: Role = Role.HEAD
+    stated: bool = False
+    """The level was stated, not guessed from the words."""
+    timed: bool = False
+    indent: int = 0
+    origin: str = ""
+    """For a frame, its function. For an event, where its exception was raised."""
+    in_library: bool = False
+    stream: str = ""
+    service: str | None = None
+
+
+class FormTable:
+    """Numbers the forms. Past a limit for each level, new ones share one catch-all template."""
+
+    def __init__(self) -> None:
+        self.forms: list[Form] = []
+        self.overflowed = False
+        self._numbers: dict[Form, int] = {}
+        self._per_level: Counter[int] = Counter()
+
+    def number(self, form: Form) -> int:
+        if form not in self._numbers and self._per_level[form.level] >= MOST_FORMS:
+            self.overflowed = True
+            form = form._replace(template=OTHER, origin="", indent=min(form.indent, 2), stream="")
+        if form not in self._numbers:
+            self._numbers[form] = len(self.forms)
+            self._per_level[form.level] += 1
+            self.forms.append(form)
+        return self._numbers[form]

@@ -1,0 +1,180 @@
+"""Splits a line of text into its header (time, level, thread, logger) and its message."""
+
+import re
+from typing import NamedTuple
+
+from copilot.analysis.logs import levels
+from copilot.analysis.logs.stamps import EPOCH, STAMP, WEEKDAY
+
+_REACH = 200
+"""How far into a line its time or level may be."""
+
+_WRAPPER = re.compile(
+    r"(?:\[(?P<pod>pod/[^\]\s]+)\] |(?P<container>[a-z][\w.-]*) +\|(?: |$))?"
+    r"(?:(?P<stamp>\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d))"
+    r"(?: (?P<pipe>std(?:out|err)) (?P<flag>[FP]))?(?: |$))?"
+)
+_PROSE = re.compile(rf"(?<![^\s(\[])(?!{WEEKDAY}\b)[^\W\d_]{{2,}}(?=[\s:,]|$)")
+_CLOCK = re.compile(r"\[?\d\d:\d\d:\d\d(?:[.,]\d+)?\b|\[ *\d+\.\d+\]")
+_PRIORITY = re.compile(r"<(\d{1,3})>(?:1 )?")
+_PROGRAM = re.compile(
+    r" ?[\w./@-]+ (?P<name>[^\s:\[]+(?: [^\s:\[]+){0,2}(?=\[\d)|[^\s:\[]+(?: \d[\d.]*)?)"
+    r"(?:\[\d+\])?(?: \([^)]*\))?:(?: |$)(?:\[ *\d+\.\d+\] )?"
+)
+_RFC5424 = re.compile(r" \S+ (?P<name>\S+) \S+ \S+ (?:-|(?:\[[^\]]*\])+) ?")
+_GROUP = r"\[(?:[^\[\]]|\[[^\[\]]*\])*+\]"
+_TOKEN = re.compile(
+    rf"[\s|,:-]*+({_GROUP}|\([^()]*\)|<\w+>|[^\s|:\[\]]+?(?=-[A-Za-z]|[\s|:\[\]]|$))"
+)
+_LOGGER = re.compile(
+    rf"[\s|:,-]*+(?:{_GROUP}(?=[\s:\[])|\([^()]*\)(?=[\s:])|\d+(?:#\d+:(?: \*\d+)?|(?= +---))"
+    r"|[\w./@-]+\.\w+:\d+\]?:?(?=\s)|[\w$.]+:[\w<>]+:\d+(?= -)|[\w.$-]+(?= +: | - (?<=\w - ))"
+    r"|(?<=:)[\w.]+(?=:\S)|[A-Za-z][\w$]*(?:(?:\.|::)[A-Za-z][\w$]*)+(?:#\d+)?(?=:? |\[\d+\]))"
+)
+_NOT_A_LOGGER = re.compile(r"(?:Error|Exception)\b|Errno|SQLSTATE")
+_BARE_NAMES = frozenset(("debug", "trace", "info", "notice", "warn", "warning", "error", "fatal"))
+_EVERYDAY_WORDS = frozenset(("log", "note", "config", "system", "success", "fine", "failure"))
+_REDIS_MARKS = {" . ": levels.DEBUG, " * ": levels.INFO, " # ": None}
+
+
+class Wrapper(NamedTuple):
+    """What Compose, kubectl or a container runtime put before a program's own line."""
+
+    stream: str
+    stamp: str
+    is_partial: bool
+    inner: str
+
+
+class Header(NamedTuple):
+    message: str
+    stamp: str = ""
+    level: int | None = None
+    clue: str = ""
+    """The text that gave the level."""
+    program: str = ""
+
+
+def unwrap(line: str) -> Wrapper:
+    match = _WRAPPER.match(line)
+    if not match or match["container"] in levels.NAMES:
+        return Wrapper("", "", False, line)
+    stream = " ".join(filter(None, (match["pod"], match["container"], match["pipe"])))
+    return Wrapper(stream, match["stamp"] or "", match["flag"] == "P", line[match.end() :])
+
+
+def split_header(line: str, *, timed: bool = False) -> Header:
+    """`timed` says that a time was already taken from the start of the line."""
+    priority = _PRIORITY.match(line)
+    line = line[priority.end() :] if priority else line
+    before, stamp, rest = _split_at_stamp(line)
+    program = ""
+    if (stamp or timed) and (named := _program(before, stamp, rest, bool(priority))):
+        program, rest = named["name"], rest[named.end() :]
+    header = _level_before(before, rest) or _level_in(rest, bool(stamp or timed) and not program)
+    if header is None:
+        header = Header(rest.removeprefix("]").removeprefix(" ") if before or stamp else rest)
+    if priority and header.level is None:
+        level = levels.named(str(int(priority[1]) % 8))
+        header = header._replace(level=None if level == levels.INFO else level, clue=priority[1])
+    return header._replace(stamp=stamp, program=program)
+
+
+def _split_at_stamp(line: str) -> tuple[str, str, str]:
+    """A time after some prose is part of the message: `expired on 2024-08-03 17:00`."""
+    start = len(line) - len(line.lstrip("[ -"))
+    match = STAMP.search(line, 0, _REACH) or EPOCH.match(line, start)
+    if match and (following := STAMP.match(line, match.end() + 1)) and match.start() > start:
+        match = following  # The first was in a file's name, as grep prints it.
+    if match:
+        before = line[: match.start()]
+        prose = [word for word in _PROSE.findall(before) if word.lower() not in levels.NAMES]
+        if not prose or (len(prose) == 1 and not before.endswith(f"{prose[0]} ") and _tag(before)):
+            return before, match[0], line[match.end() :]
+        if re.search(rf"[^a-z] \[(?:{WEEKDAY} )?$", before):
+            return "", match[0], line
+        if epoch := EPOCH.match(line, start):
+            return line[:start], epoch[0], line[epoch.end() :]
+    clock = _CLOCK.match(line)
+    return (clock[0], "", line[clock.end() :]) if clock else ("", "", line)
+
+
+def _tag(before: str) -> bool:
+    return not before.rstrip().endswith((":", "="))
+
+
+def _program(before: str, stamp: str, rest: str, has_priority: bool) -> re.Match[str] | None:
+    """Syslog's `host program[pid]:`."""
+    if has_priority and stamp[:1].isdigit():
+        return _PROGRAM.match(rest) or _RFC5424.match(rest)
+    match = _PROGRAM.match(rest)
+    if not match or any(word.strip(":").lower() in levels.NAMES for word in match[0].split()[:2]):
+        return None
+    is_syslog = stamp[:1].isalpha() or "]" in match[0] or match["name"] == "kernel"
+    return match if is_syslog and not before.endswith("[") else None
+
+
+def _level_before(before: str, rest: str) -> Header | None:
+    """klog's `E0102`, Ruby's `E, [`, Redis's marks, or a name that precedes the time."""
+    if before in levels.LETTERS:
+        clue = before
+        return Header(_without_loggers(rest.lstrip(" 0123456789")), "", levels.LETTERS[clue], clue)
+    if re.fullmatch(r"\d+:[A-Z] ", before) and rest[:3] in _REDIS_MARKS:
+        return Header(rest[3:], "", _REDIS_MARKS[rest[:3]])
+    for word in re.findall(r"[A-Za-z]+", before):
+        if word.lower() in levels.NAMES and (word.isupper() or word in _BARE_NAMES):
+            return Header(_without_loggers(rest.lstrip("]")), "", levels.NAMES[word.lower()], word)
+    return None
+
+
+def _level_in(text: str, timed: bool) -> Header | None:
+    """A level among the first fields, before any prose."""
+    position, words = len(text) - len(text.lstrip("]")), 0
+    for index in range(12):
+        token = _TOKEN.match(text, position, _REACH)
+        if not token:
+            break
+        position = token.end()
+        level = _level_of(token, first=index == 0, timed=timed, after_words=words > 0)
+        if level is not None:
+            return Header(_without_loggers(text[position:]), "", level, token[1])
+        words += token[1].isalpha() and not (timed and token[1].isupper())
+        if words > (2 if timed else 0):
+            break
+    return None
+
+
+def _level_of(token: re.Match[str], *, first: bool, timed: bool, after_words: bool) -> int | None:
+    text, following = token[1], token.string[token.end() : token.end() + 2]
+    enclosed = text[0] in "[(<"
+    # Apache writes [core:error], and Monolog app.ERROR.
+    name = re.split(r"[:.]", text.strip("[]()<> "))[-1] if following != "(" else ""
+    if name in levels.LETTERS:
+        is_field = enclosed or (timed and not after_words and token.start() > 0)
+        return levels.LETTERS[name] if is_field and name == text.strip("[]") else None
+    level = levels.NAMES.get(name.lower())
+    if level is None or enclosed:
+        return level
+    if name.lower() in _EVERYDAY_WORDS:
+        return level if timed and name.isupper() and following.startswith(":") else None
+    if name.isupper():
+        return level
+    if name != text or after_words or name in ("panic", "Error"):
+        return level if name == text == "Error" and timed and following == "  " else None
+    spaced = following[:1] in ("\t", "|") or following in ("  ", " |", " -", " [")
+    plain = timed and first and name in ("debug", "info", "warn")
+    return level if spaced or plain or (first and following.startswith(":")) else None
+
+
+def _without_loggers(text: str) -> str:
+    """Drop the threads, loggers and source lines between a level and its message."""
+    for _ in range(6):
+        match = _LOGGER.match(text)
+        if not match or _NOT_A_LOGGER.search(match[0]):
+            break
+        if not any(map(str.isalpha, text[match.end() :])):
+            break
+        text = text[match.end() :]
+        if text.startswith((": ", " - ", " : ")) and not match[0].endswith(("]", ")")):
+            break
+    return text.lstrip(" \t|:-")

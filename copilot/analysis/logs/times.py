@@ -1,0 +1,127 @@
+"""Reads the times of many lines at once, as seconds since 1970."""
+
+from datetime import UTC, datetime, timedelta, tzinfo
+
+import numpy as np
+
+from copilot.analysis.logs.block import Block, Integers
+from copilot.analysis.logs.stamps import AMBIGUOUS_ZONES, ZONE_HOURS, Layout, layout_at
+
+NO_TIME = 0
+_LATEST = 2**32 - 1
+_DAY = 86400
+_QUARTER_HOUR = 900  # Every change of a zone's offset falls on one.
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class TimeReader:
+    """`zone` is for times without one (None is the local zone). Yearless times precede `latest`."""
+
+    def __init__(self, zone: tzinfo | None, latest: datetime) -> None:
+        self.zone = zone
+        self.latest = latest
+        self.assumptions: dict[str, None] = {}
+        self._day_first = False
+
+    def read(self, block: Block, places: Integers) -> Integers:
+        """The times that start at these places. They should mostly be spelled alike."""
+        times = np.full(len(places), NO_TIME, np.int64)
+        waiting = np.arange(len(places))
+        while len(waiting):
+            at = places[waiting]
+            layout = layout_at(block.text[at[0] : at[0] + 64].decode("latin-1"))
+            if layout is None:
+                waiting = waiting[1:]
+                continue
+            fits, changed = _compare(block, at, layout)
+            seconds = self._seconds(block, at[fits][changed], layout)
+            times[waiting[fits]] = seconds[np.cumsum(changed) - 1]
+            waiting = waiting[~fits]
+        return times
+
+    def _seconds(self, block: Block, at: Integers, layout: Layout) -> Integers:
+        fields = {
+            name: (block.bytes[at[:, None] + np.array(offsets)] & 15)
+            @ 10 ** np.arange(len(offsets) - 1, -1, -1)
+            for name, offsets in layout.digits.items()
+        }
+        if "epoch" in fields:
+            return fields["epoch"]
+        month, day = self._month_and_day(fields, layout)
+        hour = fields["hour"] % 12 + 12 * (layout.half == "p") if layout.half else fields["hour"]
+        in_month = (day - 1) * _DAY + hour * 3600 + fields["minute"] * 60 + fields.get("second", 0)
+        if "year" in fields:
+            year = fields["year"] + (2000 if len(layout.digits["year"]) == 2 else 0)
+        else:
+            latest = self.latest + timedelta(days=1)
+            year = latest.year - (_month_start(latest.year, month) + in_month > latest.timestamp())
+            self.assumptions["Times without a year are taken to be in the latest that fits."] = None
+        wall = _month_start(year, month) + in_month
+        valid = (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31) & (hour <= 24)
+        valid &= (wall > 2 * _DAY) & (wall < _LATEST - 2 * _DAY)
+        wall = np.where(valid, wall, 2 * _DAY)
+        return np.where(valid, wall - self._offset(wall, fields, layout), NO_TIME)
+
+    def _month_and_day(
+        self, fields: dict[str, Integers], layout: Layout
+    ) -> tuple[Integers, Integers]:
+        if layout.month:
+            return np.full_like(fields["day"], layout.month), fields["day"]
+        if "first" not in fields:
+            return fields["month"], fields["day"]
+        first, other = fields["first"], fields["other"]
+        self._day_first |= bool((first > 12).any())
+        if self._day_first:
+            return other, first
+        if (other <= 12).all():
+            self.assumptions["Dates such as 01/02/2027 are read with the month first."] = None
+        return first, other
+
+    def _offset(self, wall: Integers, fields: dict[str, Integers], layout: Layout) -> Integers:
+        if layout.sign:
+            return layout.sign * (fields["hours"] * 3600 + fields.get("minutes", 0) * 60)
+        if layout.zone and not self._is_own_zone(layout.zone, int(wall[0])):
+            hours = ZONE_HOURS[layout.zone]
+            if layout.zone in AMBIGUOUS_ZONES:
+                note = f"{layout.zone} is read as UTC{hours:+g}; if it is not, set --log-timezone."
+                self.assumptions[note] = None
+            return np.full_like(wall, int(hours * 3600))
+        if not layout.zone:
+            name = self.zone or f"the local zone, {self._local(int(wall[0])).tzname()}"
+            self.assumptions[f"Times without a zone are read in {name} (--log-timezone)."] = None
+        quarters, which = np.unique(wall // _QUARTER_HOUR, return_inverse=True)
+        walls = (quarters * _QUARTER_HOUR).tolist()
+        return np.array([wall - int(self._local(wall).timestamp()) for wall in walls])[which]
+
+    def _is_own_zone(self, name: str, wall: int) -> bool:
+        return name in AMBIGUOUS_ZONES and self._local(wall).tzname() == name
+
+    def _local(self, wall: int) -> datetime:
+        moment = (_EPOCH + timedelta(seconds=wall)).replace(tzinfo=self.zone)
+        return moment if self.zone else moment.astimezone()
+
+
+def _month_start(year: Integers | int, month: Integers) -> Integers:
+    months = (year - 1970) * 12 + month - 1
+    return months.astype("datetime64[M]").astype("datetime64[s]").astype(np.int64)
+
+
+def _compare(block: Block, at: Integers, layout: Layout) -> tuple[Integers, Integers]:
+    """Which places fit the layout, and which of those differ from the one before."""
+    size = -(-len(layout.text) // 8) * 8
+    spelled = np.frombuffer(layout.text.ljust(size, b"\0"), np.uint8)
+    # All digits share their upper four bits.
+    fixed = np.where(spelled - 48 < 10, 0xF0, np.where(spelled, 0xFF, 0)).astype(np.uint8)
+    counted = np.zeros(size, np.uint8)
+    counted[[offset for offsets in layout.digits.values() for offset in offsets]] = 0xFF
+    words = [block.words[at + offset] for offset in range(0, size, 8)]
+    fits = np.ones(len(at), bool)
+    for word, mask, wanted in zip(words, fixed.view("<u8"), spelled.view("<u8"), strict=True):
+        fits &= word & mask == wanted & mask
+    fits[0] = True
+    changed = np.zeros(np.count_nonzero(fits), bool)
+    changed[0] = True
+    for word, mask in zip(words, counted.view("<u8"), strict=True):
+        value = word[fits] & mask
+        changed[1:] |= value[1:] != value[:-1]
+    return fits, changed
