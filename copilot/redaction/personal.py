@@ -7,7 +7,7 @@ from copilot.redaction.shapes import Span
 
 _ADDRESS = (
     r"(?:(?<![\w.+\\-])|(?<=\\[nrt])|(?<=\\)(?![nrt]))[\w.+-]{1,64}+(?:'[\w.+-]{1,64}+)?(?:@|%40)"
-    r"(?P<domain>(?:[^\W_][\w-]{0,62}+\.){1,8}[^\W\d_]{2,24}+)(?![^\W_]|[_.]\w|::|:[/~])"
+    r"(?P<domain>(?:[^\W_][\w-]{0,62}+\.){1,8}[^\W\d_]{2,24}+)(?![^\W_]|[_.-]\w|::|:[/~])"
 )
 # Unit names, file names, versions, cluster hosts and SSH algorithms are written with an @ too.
 _NOT_A_DOMAIN = (

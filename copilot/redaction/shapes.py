@@ -53,7 +53,7 @@ _CARRIERS = {
     "hooks.slack.com /webhook": r"(?:hooks\.slack\.com/\w+|discord(?:app)?\.com/api/webhooks"
     r"|office\.com/webhookb2)/(?P<secret>[\w/@-]{16,})",
     ":aa": r"(?<!\d)\d{8,10}:AA[\w-]{30,}",
-    "bearer": r"(?i:bearer)(?: |%20)(?=[\w+/=~.-]{0,40}\d)(?P<secret>[\w+/=~.-]{7,}[\w=])",
+    "bearer": r"(?i:bearer)(?: |%20)(?=[\w+/~.-]{0,40}\d)(?P<secret>[\w+/=~.-]{7,}[\w=])",
     "curl": rf"""curl{_OPTIONS}(?:-u ?|--(?:proxy-)?user[ =])["']?[^\s:]{{0,100}}:{_ARGUMENT}""",
     "mysql mariadb": rf"(?:mysql|mariadb)\w{{0,10}}{_OPTIONS}-p{_ARGUMENT}",
     "sshpass login mongo": rf"(?:sshpass|(?:docker|podman|registry|az|oc) login|mongo\w{{0,10}})"

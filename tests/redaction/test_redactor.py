@@ -145,7 +145,7 @@ PGPASSWORD=$(vault read -field=pw db) psql postgres://app:$PW@db/orders
 app --token <your token> --password "$DB_PASSWORD" --password-stdin
 password: {{ .Values.password }}
 password=**** token=null secret="" password= user=sam
-adoptions@db.example.com_Database::SQL
+adoptions@db.example.com_Database::SQL adoptions@db.us-west-2.example.com_Database::SQL
 git clone git@github.com:example/app.git
 ssh -i key.pem deploy@bastion.example.com
 scp dump.sql deploy@db.example.com:/tmp
