@@ -20,6 +20,10 @@ class Catalogue:
             for spelling in (*service.aliases, service.name)
         }
 
+    def include(self, services: Iterable[Service]) -> None:
+        """Add services that another source knows."""
+        self._replace([*self._services.values(), *services])
+
     async def discover(self, *, again: bool = False) -> None:
         """Learn the services from a source unless they are known. A fixed list has no need."""
 

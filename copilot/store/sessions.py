@@ -54,8 +54,8 @@ def save(store: Store, session: Session, title: str, questions: int) -> None:
     session.id, session.revision = name, session.revision + 1
 
 
-def load(store: Store, name: str | None, *, terminal_only: bool = False) -> Session:
-    """The session whose id begins with `name`, or else the latest."""
+def resolve(store: Store, name: str | None, *, terminal_only: bool = False) -> str:
+    """The id that begins with `name`, or else the latest."""
     prefix = (name or "").strip().lower()
     with store.reading() as database:
         found = database.execute(
@@ -63,13 +63,19 @@ def load(store: Store, name: str | None, *, terminal_only: bool = False) -> Sess
             "ORDER BY updated_at DESC LIMIT 2",
             (len(prefix), prefix, terminal_only),
         ).fetchall()
-        if not found or (name is not None and not prefix):
-            missing = "no earlier session" if name is None else f"no session {name!r}"
-            where = " that had a terminal" if terminal_only else ""
-            raise UsageError(f"there is {missing}{where}; `copilot sessions` lists them")
-        if prefix and len(found) > 1:
-            raise UsageError(f"several sessions begin with {name!r}; give more of the id")
-        row = database.execute("SELECT * FROM sessions WHERE id = ?", tuple(found[0])).fetchone()
+    if not found or (name is not None and not prefix):
+        missing = "no earlier session" if name is None else f"no session {name!r}"
+        where = " that had a terminal" if terminal_only else ""
+        raise UsageError(f"there is {missing}{where}; `copilot sessions` lists them")
+    if prefix and len(found) > 1:
+        raise UsageError(f"several sessions begin with {name!r}; give more of the id")
+    return str(found[0]["id"])
+
+
+def load(store: Store, name: str | None, *, terminal_only: bool = False) -> Session:
+    name = resolve(store, name, terminal_only=terminal_only)
+    with store.reading() as database:
+        row = database.execute("SELECT * FROM sessions WHERE id = ?", (name,)).fetchone()
     try:
         state = json.loads(row["state"])
     except ValueError:

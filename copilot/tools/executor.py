@@ -98,6 +98,10 @@ class Executor:
     def seconds_prompting(self) -> float:
         return self._desk.seconds_prompting if self._desk else 0.0
 
+    def reset(self, session: str) -> None:
+        """Start another session, with no evidence."""
+        self.session, self.evidence, self._last_id = session, [], 0
+
     async def begin(self, question: str) -> None:
         """Start a question: reads run afresh, and the limits on prompts start again."""
         self._reads, self._desk = {}, None
@@ -195,10 +199,13 @@ class Executor:
             return evidence
         finally:
             row.seconds = round(time.monotonic() - started, 3)
-            try:
-                audit.record(self._store, row)
-            except StoreError as error:
-                self._warn(f"The audit log was not written: {error}")
+            self.record(row)
+
+    def record(self, row: audit.Entry) -> None:
+        try:
+            audit.record(self._store, row)
+        except StoreError as error:
+            self._warn(f"The audit log was not written: {error}")
 
     async def _run(
         self, name: str, args: Json, user: User, row: audit.Entry, write: dict[str, Any]

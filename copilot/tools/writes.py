@@ -49,6 +49,7 @@ class Write:
         self._notes: list[str] = []
         self._overridden: set[int] = set()
         self._may_override = False
+        self._scope = anyio.CancelScope()
         self._latest: Proposal | None = None
 
     def proposal(self, args: Json, session: str, incident: str | None) -> Proposal:
@@ -63,7 +64,8 @@ class Write:
         self._latest, self._may_override = proposal, may_override
         async with self._desk.lock:
             try:
-                outcome = await self._settle(proposal)
+                with self._scope:
+                    outcome = await self._settle(proposal)
             except (ToolError, StoreError) as error:
                 self._row.decision = "approved" if self._row.approved_by else "refused"
                 outcome = outcomes.refused(self._latest, error)
@@ -125,10 +127,9 @@ class Write:
             kept = held.state != "draft" or self._ledger.keep(held)
             return outcomes.of_entry(held) if kept else None
         self._row.decision, self._row.approved_by = "approved", self._user.name
-        with anyio.CancelScope(shield=True):  # after the yes, a first Ctrl-C waits for the result
-            approved = self._latest = self._revised(proposal, verdict.fields or {})
-            outcome = await self._file(proposal, approved, held, other)
-        return outcome
+        approved = self._latest = self._revised(proposal, verdict.fields or {})
+        self._scope.shield = True  # after the yes, a first Ctrl-C waits for the result
+        return await self._file(proposal, approved, held, other)
 
     async def _file(
         self, proposal: Proposal, approved: Proposal, held: Entry, known: FiledTicket | None

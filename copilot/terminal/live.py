@@ -1,0 +1,88 @@
+"""The live view: a line for each running call, and the reply as it streams.
+
+The streamed text is wiped when the question ends, so a reply that broke off leaves no trace that
+could pass for an answer.
+"""
+
+import sys
+
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.live import Live
+from rich.segment import SegmentLines
+from rich.spinner import Spinner
+from rich.text import Text
+
+from copilot.agent import events
+from copilot.records import Evidence
+from copilot.terminal import screen
+from copilot.terminal.answers import describe_call
+from copilot.terminal.text import one_line
+
+
+class LiveView:
+    def __init__(self) -> None:
+        self.status = "working"
+        self._console = screen.console(sys.stderr)
+        self._spinner = Spinner("dots", style="cite")
+        self._running: dict[int, str] = {}
+        self._reply = ""
+        self._held: list[Text] | None = []
+        self.resume()
+
+    def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.RequestStarted):
+            self.status, self._reply = "asking the model", ""
+        elif isinstance(event, events.TextStreamed):
+            self._reply = event.text
+        elif isinstance(event, events.CallStarted):
+            self.status, self._reply = "working", ""
+            self._running[event.number] = describe_call(event.tool, event.args)
+        elif isinstance(event, events.CallFinished):
+            self._running.pop(event.number, None)
+            self._print(finding_line(event.evidence))
+
+    def notice(self, text: str) -> None:
+        self._print(screen.text(text, "warn"))
+
+    def pause(self) -> None:
+        self._live.stop()
+        self._held = []
+
+    def resume(self) -> None:
+        self._live = Live(self, console=self._console, transient=True, refresh_per_second=12)
+        held, self._held = self._held or [], None
+        for line in held:
+            self._print(line)
+        if not self._console.is_dumb_terminal:
+            self._live.start()
+
+    def close(self) -> None:
+        self._live.stop()
+
+    def _print(self, line: Text) -> None:
+        if self._held is None:
+            self._console.print(line, no_wrap=line.no_wrap, overflow=line.overflow)
+        else:
+            self._held.append(line)
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        if reply := self._reply:
+            from copilot.terminal.markdown import Markdown
+
+            lines = console.render_lines(Markdown(reply), options.update(height=None), pad=False)
+            yield SegmentLines(lines[-max(1, console.height - 3) :], new_lines=True)
+            return
+        frame = self._spinner.render(console.get_time())
+        for label in list(self._running.values()) or [self.status]:
+            line = Text.assemble(str(frame), " ", one_line(label), style="dim")
+            line.truncate(options.max_width, overflow="ellipsis")
+            yield line
+
+
+def finding_line(evidence: Evidence) -> Text:
+    style = "bad" if evidence.is_error else "warn" if evidence.partial else "cite"
+    mark = "✗" if evidence.is_error else "✓"
+    finding = one_line(evidence.headline or describe_call(evidence.tool, evidence.args))
+    return Text.assemble(
+        (f"{mark} {evidence.id} ", style), (finding, "dim"), no_wrap=True, overflow="ellipsis"
+    )
