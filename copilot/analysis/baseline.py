@@ -9,8 +9,10 @@ from statistics import median
 
 from copilot.analysis.metrics import Metric
 
-SIGMAS = 4.0
+SIGMAS = 3.0
 """How far outside its own noise a point must be."""
+GLARING = 3.0
+"""This many times the least change is unusual even where earlier incidents fill the baseline."""
 RAREST_SPIKE = 0.005
 """No history is long enough to show that stray points are rarer than this."""
 
@@ -47,15 +49,17 @@ class Baseline:
 
     def threshold(self, direction: int, strictness: float = 1.0) -> float:
         """Beyond it, a point is both outside the noise and different enough to matter."""
-        edge = self.at(direction * strictness * max(SIGMAS * self.spread, self.metric.least))
+        least = self.metric.least
+        noise = min(SIGMAS * self.spread, GLARING * least)
+        edge = self.at(direction * strictness * max(noise, least))
         limit = self.metric.limit
         return min(edge, limit) if limit is not None and self.usual < limit else edge
 
     def spike_rate(self, threshold: float, direction: int) -> float:
-        """How often the baseline itself strays past the threshold. An incident counts once."""
-        beyond = [False, *((value - threshold) * direction > 0 for value in self.values)]
-        starts = sum(now and not before for before, now in pairwise(beyond))
-        return max(starts / max(len(self.values), 30), RAREST_SPIKE)
+        """How often a lone point of the baseline strays past it. Runs were earlier incidents."""
+        beyond = [False, *((value - threshold) * direction > 0 for value in self.values), False]
+        lone = sum(beyond[i - 1 : i + 2] == [False, True, False] for i in range(1, len(beyond) - 1))
+        return max(lone / max(len(self.values), 30), RAREST_SPIKE)
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from statistics import fmean, median
 
-from copilot.analysis.baseline import Baseline, Stretch, stretches
-from copilot.analysis.metrics import Metric, metric_named
+from copilot.analysis.baseline import GLARING, Baseline, Stretch, stretches
+from copilot.analysis.metrics import SATURATION_LIMIT, Metric, metric_named
 from copilot.records import Series
 
 HISTORY = timedelta(hours=6)
@@ -38,6 +38,8 @@ class Change:
     calm_points: int
     """How many usual points have followed it."""
     ongoing: bool
+    windows_old: float
+    """How long ago it began, with the window asked about as the unit."""
     sure: bool
     """If not, it is a hint: too slight, brief or thinly sampled to alarm anyone by itself."""
 
@@ -68,8 +70,8 @@ class _Points:
         visible = series.values[: max(0, math.floor(elapsed / self.step + 1e-6) + 1)]
         self.slots = [i for i, v in enumerate(visible) if v is not None and math.isfinite(v)]
         self.values = [v for v in visible if v is not None and math.isfinite(v)]
-        span = max(window.total_seconds(), 2 * self.step)
-        self.window = bisect_right(self.slots, (elapsed - span) / self.step)
+        self.span = max(window.total_seconds(), 2 * self.step)
+        self.window = bisect_right(self.slots, (elapsed - self.span) / self.step)
         self.calm = max(CALM_POINTS, math.ceil(CALM_SECONDS / self.step))
 
     def time(self, position: int) -> datetime:
@@ -140,12 +142,11 @@ def _find(baseline: Baseline, points: _Points, traffic: Series | None) -> Change
             continue
         for strictness in (1.0, 0.5):
             threshold = baseline.threshold(direction, strictness)
-            rate = baseline.spike_rate(threshold, direction)
             for stretch in stretches(points.values, threshold, direction, points.calm):
                 if stretch.last < points.window:
                     continue
                 change = _measure(baseline, points, stretch, direction)
-                if strictness == 1 and _lasting(points, stretch, rate, change):
+                if strictness == 1 and _lasting(baseline, points, stretch, change):
                     sure = _matters(baseline, points, stretch, change, traffic)
                     found.append(replace(change, sure=sure))
                 elif change.ongoing and (strictness == 1 or len(stretch.points) > 1):
@@ -158,15 +159,17 @@ def _measure(baseline: Baseline, points: _Points, stretch: Stretch, direction: i
     calm_points = len(points.values) - 1 - stretch.last
     ongoing = calm_points < points.calm
     level = median(unusual[-points.calm :] if calm_points == 0 else unusual)
+    began = points.time(_onset(baseline, points.values, stretch.first, direction))
     return Change(
         direction,
-        began=points.time(_onset(baseline, points.values, stretch.first, direction)),
+        began=began,
         last=points.time(stretch.last),
         level=level,
         peak=max(unusual) if direction > 0 else min(unusual),
         size=abs(baseline.distance(level)),
         calm_points=calm_points,
         ongoing=ongoing,
+        windows_old=(points.time(-1) - began).total_seconds() / points.span,
         sure=False,
     )
 
@@ -182,13 +185,17 @@ def _onset(baseline: Baseline, values: Sequence[float], first: int, direction: i
     return first
 
 
-def _lasting(points: _Points, stretch: Stretch, spike_rate: float, change: Change) -> bool:
+def _lasting(baseline: Baseline, points: _Points, stretch: Stretch, change: Change) -> bool:
     """Whether it is more than a spike or two."""
     seconds = len(stretch.points) * points.step
     if len(stretch.points) < 2 or seconds < CALM_SECONDS / (2 if change.calm_points == 0 else 1):
         return False
     # A stretch that is over could have been anywhere in the window, so luck had more tries.
     tries = 1 if change.ongoing else max(1, (len(points.values) - points.window) / points.calm)
+    # Small spikes in the past are no reason to doubt a large change.
+    direction = change.direction
+    like_it = max(change.size * 2 / 3, abs(baseline.distance(baseline.threshold(direction))))
+    spike_rate = baseline.spike_rate(baseline.at(direction * like_it), direction)
     return stretch.chance(spike_rate) * tries <= BY_CHANCE
 
 
@@ -197,13 +204,14 @@ def _matters(
 ) -> bool:
     """Whether a lasting change is more than thin sampling, spare capacity or the daily cycle."""
     kind, seconds = baseline.metric.kind, len(stretch.points) * points.step
+    sudden = _sudden(baseline, points, stretch, change.direction)
     if kind == "saturation":
-        return change.peak >= BUSY_PERCENT
+        return change.peak >= (BUSY_PERCENT if sudden else (BUSY_PERCENT + SATURATION_LIMIT) / 2)
     if kind == "traffic":
-        before = points.values[max(0, stretch.first - 5 * points.calm) : stretch.first]
-        jump = change.size - baseline.distance(median(before or [change.level])) * change.direction
-        moved = abs(change.level - baseline.usual) * seconds
-        return jump >= baseline.metric.least and moved >= 5 * FEWEST_REQUESTS
+        return sudden and abs(change.level - baseline.usual) * seconds >= 5 * FEWEST_REQUESTS
+    past_limit = change.level >= (baseline.metric.limit or math.inf) > baseline.usual
+    if not (sudden or past_limit or change.size >= GLARING * baseline.metric.least):
+        return False
     rate = _mean(traffic, change.began, change.last) if traffic else None
     if rate is None or kind == "other":
         return True
@@ -211,6 +219,15 @@ def _matters(
         return rate * seconds >= 5 * FEWEST_REQUESTS
     failed = fmean(points.values[position] for position in stretch.points) * rate * seconds
     return failed >= FEWEST_REQUESTS
+
+
+def _sudden(baseline: Baseline, points: _Points, stretch: Stretch, direction: int) -> bool:
+    """Whether it moved by the least change within minutes, as the daily cycle does not."""
+    reach = 5 * points.calm
+    before = points.values[max(0, stretch.first - 2 * reach) : stretch.first] or [baseline.usual]
+    after = [points.values[position] for position in stretch.points[:reach]]
+    jump = baseline.distance(median(after)) - baseline.distance(median(before))
+    return jump * direction >= baseline.metric.least * 0.8
 
 
 def _mean(series: Series, start: datetime, end: datetime) -> float | None:

@@ -5,7 +5,7 @@ that can account for it, so weight gathers where the explanations end.
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
@@ -31,6 +31,8 @@ FAN_OUT = 5.0
 """A caller may suffer this many times its dependency's change, by calling it repeatedly."""
 TIMEOUT_MS = 500.0
 """A dependency that slows by this much can plausibly turn into its caller's errors."""
+QUIET_RATE = 0.05
+"""At this many requests a second, a service's symptoms count for half."""
 HALF_LIFE_POINTS = 3.0
 """Evidence fades once its metric is back to usual."""
 _SYMPTOMS = ("errors", "latency", "outbound")
@@ -45,6 +47,7 @@ class _Sign:
     added: float
     """Over the baseline: milliseconds, or a share of requests."""
     sure: bool
+    size: float = 0.0
     began: datetime | None = None
     over: datetime | None = None
     slack: timedelta = timedelta(0)
@@ -59,9 +62,12 @@ class Suspect:
     """The dependency that accounts for most of its symptoms."""
     explains: list[str] = field(default_factory=list)
     """The callers whose symptoms it accounts for."""
-    slow_for: list[str] = field(default_factory=list)
+    slow_for: set[str] = field(default_factory=set)
     """Callers whose outgoing calls are slow, while no dependency's own metrics say why."""
+    implicated: bool = False
+    """Some caller's trouble points at it, however slight its own signs are."""
     active: bool = False
+    """Its trouble, or the trouble that points at it, is a change that is still going on."""
 
 
 def rank(healths: Mapping[str, Health], graph: Graph) -> list[Suspect]:
@@ -73,36 +79,37 @@ def rank(healths: Mapping[str, Health], graph: Graph) -> list[Suspect]:
 
 def _signs(health: Health) -> dict[Kind, _Sign]:
     if health.went_silent:
-        return {
-            "traffic": _Sign(
-                "traffic", HINT, 1.0, True, health.began, slack=_slack(health.readings[0])
-            )
-        }
-    signs = sorted(filter(None, map(_sign, health.readings)), key=lambda sign: sign.weight)
-    return {sign.kind: sign for sign in signs}
+        slack = _slack(health.readings[0])
+        return {"traffic": _Sign("traffic", HINT, 1.0, True, began=health.began, slack=slack)}
+    rates = [max(r.current, r.usual or 0) for r in health.readings if r.metric.kind == "traffic"]
+    trust = max(rates[0] / (rates[0] + QUIET_RATE), HINT) if rates else 1.0
+    signs = [sign for reading in health.readings if (sign := _sign(reading, trust))]
+    return {sign.kind: sign for sign in sorted(signs, key=lambda sign: sign.weight)}
 
 
 def _slack(reading: Reading) -> timedelta:
     return timedelta(seconds=max(2 * reading.series.step_seconds, 120))
 
 
-def _sign(reading: Reading) -> _Sign | None:
+def _sign(reading: Reading, trust: float) -> _Sign | None:
     kind, change = reading.metric.kind, reading.change
+    weight = WEIGHTS[kind] * (trust if kind in (*_SYMPTOMS, "traffic") else 1)
     if is_bad(reading) and not (change and change.sure):
-        return _Sign(kind, WEIGHTS[kind] * HINT, reading.current, True)
+        return _Sign(kind, weight * HINT / 2, reading.current, True)
     if change is None or (kind == "traffic" and not was_bad(reading)):
         return None
     # Bounded, so that one wild metric cannot outvote several that agree.
-    strength = change.size / (change.size + 2 * reading.metric.least)
-    fading = max(0.5 ** (change.calm_points / HALF_LIFE_POINTS), HINT)
-    weight = WEIGHTS[kind] * strength * fading * (1 if change.sure else HINT)
+    weight *= change.size / (change.size + 2 * reading.metric.least)
+    weight *= max(0.5 ** (change.calm_points / HALF_LIFE_POINTS), HINT)
+    weight *= max(1 / max(change.windows_old, 1), HINT)
+    weight *= 1 if change.sure else HINT
     added = abs(change.level - (reading.usual or 0))
     if kind == "traffic":
         added /= reading.usual or 1
     elif reading.metric.unit == "seconds":
         added *= 1000
     over = None if change.ongoing else change.last
-    return _Sign(kind, weight, added, change.sure, change.began, over, _slack(reading))
+    return _Sign(kind, weight, added, change.sure, change.size, change.began, over, _slack(reading))
 
 
 def _accounts_for(cause: _Sign, symptom: _Sign) -> float:
@@ -112,9 +119,16 @@ def _accounts_for(cause: _Sign, symptom: _Sign) -> float:
         return 0.0
     if cause.began and (symptom.began is None or cause.began > symptom.began + 2 * slack):
         return 0.0
-    slow = cause.kind in ("latency", "outbound")
+    if cause.kind == "outbound":  # it reaches a caller only by way of the service's own latency
+        return 0.0
+    slow = cause.kind == "latency"
     if cause.kind == symptom.kind or (slow and symptom.kind != "errors"):
-        share = FAN_OUT * cause.added / symptom.added if symptom.added else 1.0
+        # The surer and the larger beside its own baseline, the more repeated calls are believed.
+        fan_out = FAN_OUT ** (2 if cause.size >= symptom.size else 1) if cause.sure else 1
+        share = fan_out * cause.added / symptom.added if symptom.added else 1.0
+        # A percentile can hide most of a fault, so moving at the same moment counts for something.
+        if cause.began and symptom.began and abs(cause.began - symptom.began) <= slack:
+            share = max(share, HINT)
     elif not cause.sure:
         share = 0.0
     elif slow:
@@ -145,7 +159,8 @@ class _Ranking:
         self.signs = {name: _signs(health) for name, health in healths.items()}
         self.found = {
             name: Suspect(
-                health, active=any(s.sure and not s.over for s in self.signs[name].values())
+                health,
+                active=any(s.sure and s.began and not s.over for s in self.signs[name].values()),
             )
             for name, health in healths.items()
         }
@@ -158,7 +173,7 @@ class _Ranking:
         listed = [
             s
             for s in self.found.values()
-            if s.health.troubles or s.explains or s.slow_for or s.health.went_silent
+            if s.health.troubles or s.implicated or s.health.went_silent
         ]
         for suspect in listed:
             suspect.reason = self._reason(suspect)
@@ -209,14 +224,18 @@ class _Ranking:
             for dependency, (_, pull) in shares.items():
                 self.inherited[dependency] += moved * pull / total
                 passed[dependency] += moved * pull / total if sign.sure else 0
-            if sign.kind == "outbound" and not shares:
-                moved = weight * (1 - KEPT)
-                self._blame_the_way_there(name, sign, moved)
+            if self._is_waiting(name, sign):
+                unexplained = weight * (1 - KEPT) - moved
+                if unexplained > moved:
+                    self._blame_the_way_there(name, sign, unexplained)
+                moved += unexplained
             suspect.score += weight - moved
             symptoms += weight if sign.kind in _SYMPTOMS else 0
         for dependency, amount in passed.items():
             if amount > HINT * symptoms:
                 self.found[dependency].explains.append(name)
+            if amount > 0:
+                self.found[dependency].implicated = True
                 self.found[dependency].active |= suspect.active
         if sum(passed.values()) > symptoms / 2:
             suspect.suffers_from = max(passed, key=lambda dependency: passed[dependency])
@@ -234,6 +253,14 @@ class _Ranking:
                 shares[dependency] = max(options)
         return shares
 
+    def _is_waiting(self, name: str, sign: _Sign) -> bool:
+        """Whether this symptom is time spent in calls to others."""
+        signs = self.signs[name]
+        saturated = "saturation" in signs and signs["saturation"].sure
+        if sign.kind == "latency" and "outbound" in signs and not saturated:
+            return bool(self.graph[name]) and FAN_OUT * signs["outbound"].added >= sign.added
+        return sign.kind == "outbound"
+
     def _blame_the_way_there(self, name: str, sign: _Sign, weight: float) -> None:
         """Calls are slow but no callee is: suspect those whose callers all see the same."""
         pulls = {}
@@ -247,7 +274,8 @@ class _Ranking:
             if sign.sure and pull > best / 2:
                 suspect = self.found[dependency]
                 suspect.score += weight * pull / best / 2
-                suspect.slow_for.append(name)
+                suspect.slow_for.add(name)
+                suspect.implicated = True
                 suspect.active |= not sign.over
 
     def _times_its_calls(self, name: str) -> bool:
@@ -259,7 +287,7 @@ class _Ranking:
         parts = []
         if health.troubles or health.went_silent:
             parts.append(health.reason)
-        elif suspect.explains:
+        elif hints:
             parts.append(f"slight or brief: {summarise(hints)}")
         if suspect.suffers_from:
             parts.append(f"probably suffers from its dependency {suspect.suffers_from}")
@@ -274,5 +302,5 @@ class _Ranking:
         return "; ".join(parts)
 
 
-def _some(names: Sequence[str]) -> str:
+def _some(names: Collection[str]) -> str:
     return ", ".join(sorted(names)[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")

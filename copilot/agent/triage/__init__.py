@@ -1,0 +1,1 @@
+"""Built-in triage: rules that investigate through the tools and write a cited brief."""

@@ -1,0 +1,124 @@
+"""Follows a service's trouble down its dependencies to where it ends."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from copilot.agent.triage.names import whole_names
+from copilot.agent.triage.reads import RUNBOOKS, Look, Reader, data, together
+from copilot.agent.triage.signatures import NEAR, exception, message
+from copilot.clock import parse_time
+from copilot.records import Evidence, Json
+
+MOST_LOOKS = 8
+_SYMPTOM_WORDS = {
+    "error_rate": "high error rate",
+    "latency_p95_ms": "high latency slow",
+    "request_rate": "traffic drop",
+    "cpu_percent": "high CPU",
+    "memory_percent": "high memory",
+}
+
+
+@dataclass
+class Case:
+    chain: list[Look]
+    """From the service asked about to the one where the trouble seems to start."""
+    path: list[str]
+    """The same way, with the services in between that needed no closer look."""
+    others: list[Look] = field(default_factory=list)
+    """Dependencies that were looked at and not blamed."""
+    ranking: Evidence | None = None
+    runbook: Evidence | None = None
+
+    @property
+    def asked(self) -> Look:
+        return self.chain[0]
+
+    @property
+    def origin(self) -> Look:
+        return self.chain[-1]
+
+    @property
+    def looks(self) -> list[Look]:
+        return [*self.chain, *self.others]
+
+
+async def follow(reader: Reader, start: Look) -> Case:
+    case = Case([start], [start.service])
+    while case.origin.troubled and len(case.looks) < MOST_LOOKS:
+        here, seen = case.origin, {*case.path, *(look.service for look in case.others)}
+        way = data(here.health).get("likely_origin", {}).get("path", [])[1:]
+        if way and way[-1] not in seen:
+            leads = [way[-1]]
+        else:
+            way, leads = [], [s for s in _leads_in_logs(reader, here) if s not in seen]
+        looks = await together(*map(reader.look, leads[: MOST_LOOKS - len(case.looks)]))
+        blamed = [look for look in looks if (way or _could_cause(look, here))]
+        blamed = [look for look in blamed if not _deploy_came_first(here, look)]
+        blamed.sort(key=lambda look: look.began or reader.now)
+        case.others += [look for look in looks if look not in blamed[:1]]
+        if not blamed:
+            break
+        case.chain.append(blamed[0])
+        case.path += way or [blamed[0].service]
+    return case
+
+
+def named_in_errors(reader: Reader, look: Look) -> list[str]:
+    """The dependencies that its fresh errors name."""
+    below = reader.dependencies(look.service)
+    text = " | ".join(f"{s['template']} {s.get('sample', '')[:500]}" for s in look.errors.fresh[:3])
+    return whole_names(text, [s for s in reader.services if s.name in below])[0]
+
+
+def _leads_in_logs(reader: Reader, look: Look) -> list[str]:
+    """Dependencies that metrics could not clear, and any that its errors name."""
+    statuses = {row["service"]: row["status"] for row in data(look.health).get("dependencies", ())}
+    named = named_in_errors(reader, look)
+    blind = [
+        d for d in reader.dependencies(look.service) if statuses.get(d, "no_data") == "no_data"
+    ]
+    return list(dict.fromkeys([*named, *(blind if look.logs else ())]))
+
+
+def _could_cause(dependency: Look, caller: Look) -> bool:
+    if not dependency.troubled or (
+        data(dependency.health).get("ended") and not data(caller.health).get("ended")
+    ):
+        return False
+    return not (dependency.began and caller.began) or dependency.began <= caller.began + NEAR
+
+
+def _deploy_came_first(caller: Look, dependency: Look) -> bool:
+    """A release that floods a dependency is the cause, though the dependency fails too."""
+    deploy = caller.deploy
+    if deploy is None or dependency.deploy:
+        return False
+    if not dependency.troubled:
+        return True
+    metrics = data(dependency.health).get("metrics", ())
+    flooded = any(row["metric"] == "request_rate" and row["state"] == "high" for row in metrics)
+    return (
+        flooded and dependency.began is not None and parse_time(deploy["time"]) <= dependency.began
+    )
+
+
+def unusual_metrics(look: Look) -> list[Json]:
+    metrics = data(look.health).get("metrics", ())
+    now = [row for row in metrics if row["state"] in ("high", "low", "over_limit")]
+    return now or [row for row in metrics if row["state"] == "recovered"]
+
+
+async def find_runbook(reader: Reader, case: Case, hints: Sequence[str]) -> None:
+    """By the origin's own errors and symptoms; failing that, by those of the service asked about."""
+    for subject in [case.origin, *case.chain[:-1][:1]]:
+        signatures = (subject.errors.fresh or subject.errors.undated[:1])[:2]
+        words = [f"{message(s)[:200]} {(exception(s) or '')[:200]}" for s in signatures]
+        words += [_SYMPTOM_WORDS.get(r["metric"]) or r["metric"] for r in unusual_metrics(subject)]
+        words += ["roll back deploy"] * bool(subject.deploy and subject is case.origin)
+        query = " ".join(re.sub(r"<[A-Z*]+>", " ", " ".join([*hints, *words])).split())
+        if query:
+            case.runbook = await reader.read(RUNBOOKS, query=query, service=subject.service, k=2)
+        if data(case.runbook).get("results"):
+            return

@@ -1,0 +1,108 @@
+"""What a question asks for."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from copilot.agent.triage.names import PLACEHOLDER, Mentions, find_mentions
+from copilot.agent.triage.spans import Span, find_span
+from copilot.records import Service
+
+Intent = Literal["why", "health", "logs", "deploys", "runbook", "catalogue", "action", "unclear"]
+
+MOST_CHARACTERS = 4000
+_QUOTED = r"```.*?(?:```|$)|`[^`\n]+`|\"[^\"]+\"|“[^”]+”|(?<!\w)'[^'\n]+'(?!\w)"
+_PASTED = (
+    r"(?m)^[ \t]*(?:[>{]|The alert \(data).*$|(?:\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d\S* +\S+ |"
+    r"\b(?:ERROR|WARN(?:ING)?|INFO|FATAL|DEBUG)[\]:]|^\W*(?:ERROR|WARN(?:ING)?|INFO|FATAL)\b|"
+    r"\b(?:says?|said|reads?|saying)\b).*$"
+)
+_POLITE = r"(?:(?:please|pls|ok|okay|yes|now|just|also|go ahead and|let's|(?:can|could|would|will) (?:you|we)|i(?: want| need|'d like| would like)(?: you)? to|we (?:need to|should)),? )*"
+_TICKET = (
+    rf"(?:^|[.,;!?\n] ?| - |\b(?:and|then|so) ){_POLITE}"
+    r"(?:(?:file|open|create|raise|log|cut|submit|make|draft|declare|write up|i need|i want)"
+    rf"(?: me| us| up)?(?: an?| the| one| another| new| urgent| critical| jira| github| {PLACEHOLDER})* "
+    r"(?:sev ?-?[1-4]|p[0-4]|ticket|incident|issue|bug)\b(?! (?:report|summary|timeline|list))"
+    r"|(?:file|ticket) (?:it|that|this|one)\b)"
+)
+_NO_TICKET = (
+    r"(?:\b(?:not|never|no need|without|dont|avoid|before)\b|n't\b)[^.,;!?]{0,30}?"
+    r"\b(?:fil(?:e|ing)|open(?:ing)?|creat(?:e|ing)|rais(?:e|ing))\b|\bno (?:new )?tickets?\b"
+    r"|\b(?:how (?:do|to|can|should|would)|(?:should|shall) (?:i|we)|did (?:you|we|anyone))\b"
+    r"[^.;!?]*\b(?:file|open|create|raise)\b|\b(?:don't|do not|not yet|never ?mind)\W*$"
+)
+_INTENTS: tuple[tuple[Intent, str], ...] = (
+    ("why", r"\bwhy\b|\bcause[ds]?\b|\btriage\b|\binvestigate|\bdiagnose|\bblame\b|\bresponsible"),
+    ("runbook", r"\b(?:run|play) ?-?books?\b|\bprocedure\b|\bhow (?:do|can|should) (?:i|we|you) (?!fix (?:it|this|that|§)\W*$)|\bhow to\b|\bsteps (?:to|for)\b"),
+    ("action", rf"^{_POLITE}(?:restart|roll ?back|roll \S+ back|revert|scale|delete|kill|redeploy|deploy (?!history)|drain|silence|page|fail ?over|stop|disable)\b"),
+    ("why", r"\bwrong\b|\bbreak\b|\bbroke\b|\bhappen|\bgoing on\b|\bfix\b|\bshould (?:i|we)\b|\bnext step|\bto do\b"),
+    ("catalogue", r"\bwho owns\b|\bwhich team\b|\bowner\b|\bdepends? on\b|\b(?:list|what|which)(?: the| all)? services(?: are there| exist| do we have| can you see)?\W*$"),
+    ("deploys", r"\bdeploy|\breleas|\broll ?-?outs?\b|\brolled (?:out|back)\b|\bshipped\b|\bversion\b|\bwhat(?:'s| has)? changed\b|\b(?:any|recent) changes\b|\bwent out\b"),
+    ("health", r"\berror[ _-]rate|\blatency\b|\bp9\d\b|\bcpu\b|\bmemory\b(?<!of memory)|\btraffic\b|\bmetrics\b|\bthroughput\b|\bsaturat"),
+    ("logs", r"\blogs?\b|\blogg(?:ed|ing)\b|\b(?:any|show|list|what|which|many|top|new|recent|find|search|grep)\b.*\b(?:errors?|exceptions?|warnings?|panics?|stack ?traces?)\b|^(?:§ )?(?:errors|exceptions|warnings)\b"),
+    ("health", r"\b(?:un)?health|\bstatus\b|\bhow(?: is|'s| are)\b|^(?:is|are)\b.*\b(?:ok|okay|up|fine|alright|good|working|down|degraded|recovered|back)\b"),
+    ("why", r"fail|error|slow|\bdown\b|broken|degrad|outage|incident|alert|\bpaged?\b|crash|time[ds]? ?out|timing out|\b[45](?:\d\d|xx)s?\b|problem|issue|trouble|spik|stuck|\boom|\bcheck\b|\blook|summar|explain|analy[sz]|suspect|\bup with\b|\bwhat about\b|unusual|anomal|on fire|stale|\blag|not working|\bwhen did\b|affected|impact|^\W*(?:and )?§?\W*$"),
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class TicketWish:
+    severity: str | None
+    title: str | None
+    only_if_trouble: bool
+
+
+@dataclass(frozen=True)
+class Request:
+    text: str
+    intents: tuple[Intent, ...]
+    """Several only when each is a narrow look-up."""
+    mentions: Mentions
+    span: Span | None
+    quoted: tuple[str, ...]
+    ticket: TicketWish | None
+
+    def says(self, pattern: str) -> bool:
+        return re.search(pattern, self.mentions.rest) is not None
+
+
+def read_question(question: str, services: Sequence[Service], now: datetime) -> Request:
+    text = question.replace("\u2019", "'").strip()[:MOST_CHARACTERS]
+    quoted = [match[0].strip("`\"'“”") for match in re.finditer(_QUOTED, text, re.DOTALL)]
+    # What is quoted or pasted may name a service, but is never the engineer's own wish.
+    own = re.sub(_PASTED, "", re.sub(_QUOTED, f"{PLACEHOLDER}", text, flags=re.DOTALL))
+    mentions = find_mentions(re.sub(r"[^\S\n]+", " ", own), services)
+    if not mentions.services and (anywhere := find_mentions(text, services)).services:
+        if not anywhere.guessed_from:
+            mentions = Mentions(anywhere.services, mentions.rest)
+    ticket = _ticket(mentions.rest, text)
+    intents = ("why",) if ticket else _intents(mentions.rest)
+    phrases = tuple(q for q in quoted if find_mentions(q, services).rest != PLACEHOLDER)
+    return Request(text, intents, mentions, find_span(mentions.rest, now), phrases, ticket)
+
+
+def _intents(rest: str) -> tuple[Intent, ...]:
+    found = list(dict.fromkeys(name for name, cue in _INTENTS[:-1] if re.search(cue, rest)))
+    if not found:
+        return ("why",) if re.search(_INTENTS[-1][1], rest) else ("unclear",)
+    narrow = tuple(name for name in found if name in ("health", "logs", "deploys"))
+    if found[0] not in narrow:
+        return (found[0],)
+    # 'Errors since the deploy' and 'slow after the release' ask whether the two are linked.
+    linked = r"\b(?:since|after|because of|due to|related to) (?:the|that|this|\w+'s) (?:\w+ )?(?:deploy|release|rollout)"  # noqa: E501
+    complaint = r"§ (?:is|are|keeps|has been) (?:\w+ )?(?:fail|slow|down|broken|crash|timing|throw)"
+    return ("why",) if re.search(f"{linked}|{complaint}", rest) else narrow
+
+
+def _ticket(rest: str, text: str) -> TicketWish | None:
+    if not re.search(_TICKET, rest) or re.search(_NO_TICKET, rest):
+        return None
+    level = re.search(r"\b(?:sev(?:erity)? ?-?|p)([0-4])\b", rest)
+    title = re.search(r"(?i)\b(?:titled?|called|named):? *[\"“'`](.+?)[\"”'`](?!\w)", text)
+    return TicketWish(
+        severity=f"SEV{max(1, int(level[1]))}" if level else None,
+        title=title[1] if title else None,
+        only_if_trouble=bool(re.search(r"\b(?:if|unless|when)\b", rest)),
+    )

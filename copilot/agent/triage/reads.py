@@ -1,0 +1,157 @@
+"""The reads that triage makes, and what they found about one service."""
+
+import math
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import TypeVar
+
+import anyio
+
+from copilot.agent.triage.signatures import Errors, sort_errors
+from copilot.agent.triage.spans import Span
+from copilot.analysis.health import DEPLOY_LEAD
+from copilot.clock import iso, parse_time
+from copilot.records import Evidence, Json, Service
+from copilot.tools.deploys import MAX_HOURS
+
+Call = Callable[[str, Json], Awaitable[Evidence]]
+Result = TypeVar("Result")
+
+HEALTH, LOGS, DEPLOYS = "get_service_health", "query_logs", "get_recent_deploys"
+RUNBOOKS, TICKET = "search_runbooks", "create_incident_ticket"
+USUAL_WINDOW = timedelta(hours=1)
+LONGEST_HEALTH_MINUTES = 240
+LEAD_IN = timedelta(minutes=10)
+
+
+async def together(*jobs: Awaitable[Result]) -> list[Result]:
+    results: dict[int, Result] = {}
+
+    async def run(place: int) -> None:
+        results[place] = await jobs[place]
+
+    async with anyio.create_task_group() as group:
+        for place in range(len(jobs)):
+            group.start_soon(run, place)
+    return [results[place] for place in range(len(jobs))]
+
+
+def data(evidence: Evidence | None) -> Json:
+    """Empty for a read that was not made or that failed."""
+    return {} if evidence is None or evidence.is_error else evidence.result
+
+
+@dataclass(frozen=True)
+class Look:
+    """One service's health, logs and deploys. None is a tool that is not offered."""
+
+    service: str
+    health: Evidence | None
+    logs: Evidence | None
+    deploys: Evidence | None
+
+    @property
+    def status(self) -> str | None:
+        return data(self.health).get("status")
+
+    @property
+    def onset(self) -> datetime | None:
+        """When its metrics left their usual range."""
+        began = data(self.health).get("began")
+        return parse_time(began) if began else None
+
+    @property
+    def suffering(self) -> bool:
+        """By its metrics, now or earlier in the window."""
+        return self.status in ("degraded", "down") or self.onset is not None
+
+    @cached_property
+    def errors(self) -> Errors:
+        return sort_errors(self.logs, self.onset)
+
+    @property
+    def troubled(self) -> bool:
+        """Logs decide only where metrics cannot."""
+        return self.suffering or (self.status != "healthy" and self.errors.lead is not None)
+
+    @property
+    def began(self) -> datetime | None:
+        return self.onset or (None if self.suffering else self.errors.began)
+
+    @property
+    def shipped(self) -> list[Json]:
+        """Newest first."""
+        latest = data(self.health).get("last_deploy")
+        return list(data(self.deploys).get("deploys", [latest] if latest else []))
+
+    @property
+    def deploy(self) -> Json | None:
+        """The one that came just before the trouble."""
+        began = self.began
+        if found := data(self.health).get("deploy_before_change"):
+            return dict(found)
+        timed = [deploy for deploy in self.shipped if deploy["time"]]
+        near = (d for d in timed if began and began - DEPLOY_LEAD <= parse_time(d["time"]) <= began)
+        return next(near, None)
+
+    @property
+    def deploys_source(self) -> Evidence | None:
+        return self.deploys if data(self.deploys) else self.health
+
+
+@dataclass(frozen=True)
+class Reader:
+    call: Call
+    offered: Collection[str]
+    services: Sequence[Service]
+    now: datetime
+    span: Span | None
+    """The one that the question or the alert names."""
+    log_span: Span | None
+
+    async def read(self, tool: str, **args: object) -> Evidence | None:
+        return await self.call(tool, args) if tool in self.offered else None
+
+    def dependencies(self, service: str) -> Sequence[str]:
+        return next((s.depends_on for s in self.services if s.name == service), ())
+
+    @property
+    def looks_back(self) -> timedelta:
+        return self.now - self.span.start if self.span else USUAL_WINDOW
+
+    async def health(self, service: str) -> Evidence | None:
+        minutes = max(
+            5, min(LONGEST_HEALTH_MINUTES, math.ceil(self.looks_back.total_seconds() / 60))
+        )
+        return await self.read(HEALTH, service=service, window_minutes=minutes)
+
+    async def deploys(
+        self, service: str, least: timedelta = timedelta(hours=24)
+    ) -> Evidence | None:
+        hours = math.ceil(max(self.looks_back, least).total_seconds() / 3600)
+        return await self.read(DEPLOYS, service=service, hours=min(hours, MAX_HOURS))
+
+    async def logs(
+        self, service: str, level: str, span: Span | None = None, **more: object
+    ) -> Evidence | None:
+        span = span or self.span or self.log_span or Span(self.now - USUAL_WINDOW, self.now)
+        start, end = iso(span.start), iso(span.end + timedelta(microseconds=999_999))  # rounded up
+        return await self.read(LOGS, service=service, start=start, end=end, level=level, **more)
+
+    async def warnings(self, service: str, span: Span | None = None) -> Evidence | None:
+        """Warnings often name the cause of the errors, but must not crowd them off the page."""
+        logs = await self.logs(service, "WARN", span)
+        return await self.logs(service, "ERROR", span) if data(logs).get("next_page") else logs
+
+    async def look(self, service: str) -> Look:
+        look = Look(
+            service,
+            *await together(self.health(service), self.warnings(service), self.deploys(service)),
+        )
+        # Errors that began before the window would pass for old noise.
+        if look.logs and look.onset and look.onset < parse_time(look.logs.args["start"]):
+            logs = await self.warnings(service, Span(look.onset - LEAD_IN, self.now))
+            return Look(service, look.health, logs, look.deploys)
+        return look
