@@ -2,7 +2,7 @@
 
 Three stories end at NOW:
 - booking-api: a deploy at 14:02 exhausts its connection pool. Its dependencies are well.
-- vessel-tracker: nothing was deployed; ais-feed, which it calls, runs out of memory from 13:46.
+- vessel-tracker: nothing was deployed; ais-feed, which it calls, runs out of memory from 13:44.
 - edi-gateway: healthy, with a harmless deploy and an error that it has logged all day.
 """
 

@@ -1,0 +1,114 @@
+"""The evidence check: which values in an answer or a ticket are not in the evidence.
+
+It checks values, not reasoning: a true figure under a wrong conclusion passes.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from copilot.agent.check.commands import IN_PROSE, Commands, is_command
+from copilot.agent.check.facts import Facts
+from copilot.agent.check.figures import Figures
+from copilot.agent.check.mentions import read_mentions
+from copilot.records import Evidence
+
+_SHELLS = ("sh", "bash", "shell", "zsh", "powershell", "sql")
+_CITATION = r"(?<![\w-])E(\d{1,6})(?:(?: ?[-\u2013] ?E|[-\u2013])(\d{1,3}))?(?!\w)"
+_URL = r"https?://[^\s<>()\[\]`\"']*[\w/]"
+_NUMBERING = (
+    r"^[\s>#*_|-]*\d{1,2}[.)](?!\d)|^\| ?\d{1,2} ?\||(?<!\w)\(\d\)|\b24/7\b|\b\d+(?:st|nd|rd|th) perc"
+    r"|(?i:\b(?:steps?|option|priority|phase|hypothesis|top|sev|severity|tier|rank|ranked|ranks|layer)"
+    r"[ :#-]{1,2}\d\d?(?:(?:-|\u2013| and | to )\d\d?)?\b)|(?<!\w)#\d\b"
+)
+_VOCABULARY = (
+    r"(?i)(?:p|sev|x|sha|md|aes|rsa|iso|rfc|utf|tls|http|ipv|base|int|float|oauth|log4j|k8s|s3|ec2)"
+    r"-?\d*(?:-[a-z]+)*|\dxx(?:-[a-z]+)*|\d+(?:st|nd|rd|th)"
+)
+
+
+def unverified(text: str, evidence: Sequence[Evidence], questions: Sequence[str]) -> list[str]:
+    """The citations, figures, times, versions, ids and commands that were not found, as written."""
+    return list(dict.fromkeys(_Check(evidence, questions).of(text)))
+
+
+class _Check:
+    def __init__(self, evidence: Sequence[Evidence], questions: Sequence[str]) -> None:
+        self._ids = {item.id for item in evidence}
+        self._facts = Facts(evidence, questions)
+        self._figures = Figures(self._facts)
+        self._commands = Commands(self._facts.texts)
+
+    def of(self, text: str) -> Iterator[str]:
+        text = re.sub(r"\\\r?\n\s*", "", re.sub("[\u00a0\u2009\u202f]", " ", text))
+        language: str | None = None
+        for line in text.replace("\u2011", "-").splitlines():
+            if fence := re.fullmatch(r"[\s>]*(?:```+|~~~+) ?(\w*)\s*", line):
+                language = fence[1].lower() if language is None else None
+            elif language is None:
+                yield from self._prose(line)
+            else:
+                yield from self._code(line.strip(), is_shell=language in _SHELLS)
+
+    def _code(self, line: str, *, is_shell: bool) -> Iterator[str]:
+        command = re.sub(r"(?:^| )(?:#|-- [A-Z]).*", "", line.removeprefix("$ ")).strip()
+        if is_shell or line.startswith("$ ") or is_command(command):
+            if not self._commands.holds(command):
+                yield command
+        else:
+            yield from self._sentence(line)
+
+    def _prose(self, line: str) -> Iterator[str]:
+        rest = []
+        for piece in re.split(rf"(`[^`]+`|{IN_PROSE})", line):
+            code = piece.strip("`").removeprefix("$ ")
+            if (piece.startswith("`") or re.fullmatch(IN_PROSE, piece)) and is_command(code):
+                yield from self._code(code, is_shell=True)
+            else:
+                rest.append(code)
+        for sentence in re.split(r"(?<=[.!?])\s+(?=[A-Z])", re.sub(_NUMBERING, " ", "".join(rest))):
+            yield from self._sentence(sentence)
+
+    def _sentence(self, sentence: str) -> Iterator[str]:
+        yield from (
+            url for url in re.findall(_URL, sentence) if url.lower() not in self._facts.text
+        )
+        yield from self._citations(sentence)
+        sentence = re.sub(f"{_URL}|{_CITATION}", " ", sentence)
+        found = read_mentions(sentence)
+        yield from (time.text for time in found.times if not self._figures.has_time(time, sentence))
+        yield from (text for text, date in found.dates.items() if not self._facts.has_date(date))
+        yield from (version for version in found.versions if not self._has_version(version))
+        yield from (name for name in found.names if not self._has_name(name))
+        yield from (figure.text for figure in self._figures.missing(found.figures, sentence))
+
+    def _citations(self, sentence: str) -> Iterator[str]:
+        for match in re.finditer(_CITATION, sentence):
+            in_brackets = sentence.rfind("[", 0, match.start()) > sentence.rfind(
+                "]", 0, match.start()
+            )
+            if in_brackets or not self._is_word(match[0]):  # E11000 may be an error's code
+                cited = (f"E{number}" for number in match.groups() if number)
+                yield from (f"[{name}]" for name in cited if name not in self._ids)
+
+    def _is_word(self, word: str, before: str = r"(?<![^\W_])", after: str = r"(?![^\W_])") -> bool:
+        word = word.lower()
+        return word in self._facts.text and bool(
+            re.search(before + re.escape(word) + after, self._facts.text)
+        )
+
+    def _has_version(self, version: str) -> bool:
+        """With or without its v. v2.14 is a fair name for 2.14.0, but v2.1 is not."""
+        digits = version.lstrip("vV")
+        before = (
+            r"(?<![\d.])"
+            if "." in digits
+            else r"(?:(?<=v)|(?<=version )|(?<=revision )|(?<![\w.])(?=\d+\.\d+\.))"
+        )
+        return self._is_word(digits, before, r"(?!\d)")
+
+    def _has_name(self, name: str) -> bool:
+        name = re.sub(r"(?<=\d)(?:-[a-z]{4,})+$", "", name.strip("_-"))  # v2-related
+        if re.fullmatch(r"[\da-f]{7,}", name):
+            return self._is_word(name, after="")  # a hash may be shortened
+        is_particular = "-" in name or sum(map(str.isdigit, name)) > 2
+        return not is_particular or bool(re.fullmatch(_VOCABULARY, name)) or self._is_word(name)
