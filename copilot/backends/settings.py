@@ -48,7 +48,7 @@ class SourceTable(Table):
 
 
 class ServiceTable(Table):
-    """What discovery cannot know of a service. A selector is its name in that source, or a table."""
+    """What discovery cannot know. A selector is the service's name in that source, or a table."""
 
     aliases: Texts = ()
     team: str | None = None

@@ -1,0 +1,266 @@
+"""Metrics from Prometheus, or a server with its API. The number of queries is fixed."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from string import Template
+
+from copilot.backends.discovery import DiscoveredCatalogue
+from copilot.backends.prometheus_api import PrometheusApi, lacking
+from copilot.backends.prometheus_presets import ERRORS, UNJUDGED, Convention
+from copilot.backends.prometheus_settings import Settings
+from copilot.backends.promql import any_of, joined, quote
+from copilot.backends.settings import Site
+from copilot.backends.together import each
+from copilot.clock import parse_span
+from copilot.errors import BackendError, TransientBackendError
+from copilot.records import MetricReport, Series
+
+__all__ = ["Prometheus", "Settings"]
+
+MAX_POINTS = 720
+# Tags each result with its group, so that one request can serve every way of naming a service.
+_GROUP = "copilot_group"
+_BOUNDS = "_bounds"
+
+Values = list[float | None]
+
+
+@dataclass(frozen=True)
+class _Group:
+    """Services that one selector picks."""
+
+    convention: Convention
+    label: str
+    matchers: str
+    services: dict[str, str]
+    """By their value of the label. A service with its own selector has the value ""."""
+
+
+@dataclass(frozen=True)
+class _Grid:
+    start: int
+    step: int
+    points: int
+    window: int
+
+    def parameters(self) -> dict[str, int]:
+        end = self.start + self.step * (self.points - 1)
+        return {"start": self.start, "end": end, "step": self.step}
+
+
+@dataclass
+class _Gathered:
+    values: dict[str, dict[str, Values]] = field(default_factory=lambda: defaultdict(dict))
+    ceilings: dict[str, float] = field(default_factory=dict)
+    failed: set[str] = field(default_factory=set)
+    gaps: list[str] = field(default_factory=list)
+
+
+class Prometheus(PrometheusApi):
+    def __init__(self, settings: Settings, site: Site) -> None:
+        super().__init__(settings, site)
+        self.catalogue = DiscoveredCatalogue(self.survey, site, repr((settings, site.services)))
+
+    async def check(self) -> str:
+        await self.catalogue.discover(again=True)
+        names = [*dict.fromkeys([*(f.name for f in self.catalogue.found), *self._site.services])]
+        now = self._site.clock.now()
+        report = await self.series(names, now - timedelta(minutes=15), now)
+        if report.gaps or not report.series:
+            silent = f"{self.label} has no samples from the last 15 minutes; check its targets"
+            raise BackendError("; ".join(report.gaps) or silent)
+        metrics = ", ".join(dict.fromkeys(series.metric for series in report.series))
+        reporting = len({series.service for series in report.series})
+        return f"{reporting} of {len(names)} services report {metrics}"
+
+    async def series(self, services: Sequence[str], start: datetime, end: datetime) -> MetricReport:
+        await self.catalogue.discover()
+        groups, grid, got = self._groups(services), self._grid(start, end), _Gathered()
+        metrics = dict.fromkeys(name for group in groups for name in self._queries(group))
+        await each(lambda metric: self._gather(metric, groups, grid, got), metrics)
+        got.gaps += await self._thinly_sampled(groups, grid, got)
+        got.gaps += self._misread(got)
+        counted = ERRORS in metrics and not {ERRORS, UNJUDGED} & got.failed
+        first = datetime.fromtimestamp(grid.start, UTC)
+        series = [
+            Series(service, metric, first, grid.step, values, ceiling)
+            for service in services
+            for metric, values in _derived(got.values[service], counted=counted).items()
+            for ceiling in [got.ceilings.get(service) if metric == "latency_p95_ms" else None]
+        ]
+        return MetricReport(series, tuple(dict.fromkeys(got.gaps)))
+
+    def _grid(self, start: datetime, end: datetime) -> _Grid:
+        """Whole minutes back from `end`, so that the newest point is as new as can be."""
+        span = max(0.0, (end - start).total_seconds())
+        step = 60 * max(1, math.ceil(span / 60 / MAX_POINTS))
+        steps = int(span // step)
+        window = max(int(parse_span(self._settings.rate_window).total_seconds()), step + 60)
+        return _Grid(int(end.timestamp()) - steps * step, step, steps + 1, window)
+
+    def _groups(self, services: Sequence[str]) -> list[_Group]:
+        wanted = set(services)
+        places: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+        for found in self.catalogue.found:
+            if found.name in wanted and found.convention in self._conventions:
+                places[found.convention, found.label][found.value] = found.name
+        groups = []
+        for (name, label), values in places.items():
+            convention = self._conventions[name]
+            picked = joined(f"{label}=~{quote(any_of(values))}", lacking(convention, label))
+            groups.append(_Group(convention, label, picked, values))
+        for service in services:
+            if own := self.own_matchers(service):
+                # Grouping by a label that no series has sums all that the selector picks.
+                groups += [
+                    _Group(c, _GROUP, own, {"": service}) for c in self._conventions.values()
+                ]
+        return groups
+
+    def _queries(self, group: _Group) -> dict[str, str]:
+        own = self._settings.queries
+        if self._settings.only_queries:
+            return own
+        queries = group.convention.queries()
+        if "error_rate" in own:
+            del queries[ERRORS], queries[UNJUDGED]
+        if "latency_p95_ms" in own:
+            del queries["latency_mean_ms"]
+        else:
+            queries[_BOUNDS] = group.convention.bounds()
+        return queries | own
+
+    def _written(self, template: str, group: _Group, number: int, window: int) -> Iterator[str]:
+        """The query for a group, tagged. One that says `$service` is written once for each."""
+        query = Template(template)
+        words = {
+            "selector": joined(group.matchers, self._settings.scope(group.convention)),
+            "label": group.label,
+            "window": f"{window}s",
+            "seconds": window,
+        }
+        one_by_one = "service" in query.get_identifiers()
+        for value in group.services if one_by_one else [""]:
+            name = value or next(iter(group.services.values()))
+            text = query.safe_substitute(words, service=quote(name)[1:-1])
+            tag = quote(f"{number}:{value}".replace("$", "$$"))
+            yield f'label_replace({text}\n, "{_GROUP}", {tag}, "", "")'
+
+    async def _rows(
+        self, templates: Sequence[str | None], groups: list[_Group], grid: _Grid, *, instant: bool
+    ) -> tuple[list[tuple[_Group, str, dict[str, str], list[tuple[float, float]]]], list[str]]:
+        """One request. Each row is a group, a service, the labels and the points."""
+        query = " or ".join(
+            text
+            for number, (template, group) in enumerate(zip(templates, groups, strict=True))
+            if template
+            for text in self._written(template, group, number, grid.window)
+        )
+        span = grid.parameters()
+        path, times = ("query", {"time": span["end"]}) if instant else ("query_range", span)
+        data, warnings = await self.ask(path, {"query": query, **times})
+        rows = []
+        with self.reading():
+            for row in data["result"]:
+                number, _, value = row["metric"][_GROUP].partition(":")
+                group = groups[int(number)]
+                value = value or ("" if group.label == _GROUP else row["metric"].get(group.label))
+                if value is None:
+                    raise BackendError(f"its result lacks the label {group.label}; use $service")
+                if service := group.services.get(value):
+                    points = [row["value"]] if instant else row["values"]
+                    rows.append(
+                        (group, service, row["metric"], [(float(t), float(v)) for t, v in points])
+                    )
+        return rows, [f"{self.label} warned that data may be missing: {w}" for w in warnings]
+
+    async def _gather(self, metric: str, groups: list[_Group], grid: _Grid, got: _Gathered) -> None:
+        templates = [self._queries(group).get(metric) for group in groups]
+        try:
+            rows, warnings = await self._rows(templates, groups, grid, instant=metric == _BOUNDS)
+        except BackendError as error:
+            if metric == "request_rate" or (
+                isinstance(error, TransientBackendError) and metric == ERRORS
+            ):
+                raise
+            got.failed.add(metric)
+            got.gaps.append(f"the query for {metric.lstrip('_')} failed: {error}")
+            return
+        got.gaps += warnings
+        for group, service, labels, points in rows:
+            if metric == _BOUNDS:
+                with self.reading():
+                    bound = float(labels.get("le", "inf")) * group.convention.to_ms
+                if math.isfinite(bound):
+                    got.ceilings[service] = max(bound, got.ceilings.get(service, 0))
+            elif metric not in got.values[service]:
+                got.values[service][metric] = _on_grid(points, grid)
+            elif metric in self._settings.queries and group.label != _GROUP:
+                got.gaps.append(f"queries.{metric} gives several series for a service; sum them")
+
+    async def _thinly_sampled(self, groups: list[_Group], grid: _Grid, got: _Gathered) -> list[str]:
+        """A rate needs two samples in its window. Without them a live service looks absent."""
+        silent = {
+            s for g in groups for s in g.services.values() if "request_rate" not in got.values[s]
+        }
+        if not silent or self._settings.only_queries:
+            return []
+        count = "max by ($label) (count_over_time(%s{$selector}[%ds])) > 2"
+        templates = [count % (g.convention.requests, grid.step * grid.points) for g in groups]
+        rows, _ = await self._rows(templates, groups, grid, instant=True)
+        thin = sorted(silent & {service for _, service, _, _ in rows})
+        return [f"samples of {_some(thin)} are too far apart; raise rate_window"] if thin else []
+
+    def _misread(self, got: _Gathered) -> Iterator[str]:
+        """Signs that a name in the config is wrong, where the server only returns nothing."""
+        busy = {
+            s: values for s, values in got.values.items() if any(values.get("request_rate", ()))
+        }
+        if blind := [service for service, values in busy.items() if _mostly_unjudged(values)]:
+            yield f"errors of {_some(blind)} are unknown: requests lack a status; check status_label"
+        expected = {
+            name: f"queries.{name}"
+            for name in ("error_rate", "latency_p95_ms")
+            if name in self._settings.queries
+        }
+        if self._settings.buckets:
+            expected.setdefault("latency_p95_ms", "buckets")
+        for metric, key in expected.items():
+            if metric not in got.failed and (bare := [s for s in busy if metric not in busy[s]]):
+                yield f"{metric} of {_some(bare)} is unknown: nothing matches {key} in the config"
+
+
+def _on_grid(points: list[tuple[float, float]], grid: _Grid) -> Values:
+    values: Values = [None] * grid.points
+    for moment, value in points:
+        # A query front end may move the points to its own grid; none may be dated earlier.
+        position = math.ceil((moment - grid.start) / grid.step - 0.01)
+        if 0 <= position < grid.points and math.isfinite(value):
+            values[position] = value
+    return values
+
+
+def _mostly_unjudged(metrics: dict[str, Values]) -> bool:
+    unjudged, total = (sum(filter(None, metrics.get(m, ()))) for m in (UNJUDGED, "request_rate"))
+    return unjudged > total / 2
+
+
+def _derived(metrics: dict[str, Values], *, counted: bool) -> dict[str, Values]:
+    """With traffic, no error series means no errors. Without traffic there is no rate."""
+    derived = {}
+    total = metrics.get("request_rate")
+    if total and counted and not _mostly_unjudged(metrics):
+        errors = metrics.get(ERRORS, [None] * len(total))
+        derived["error_rate"] = [
+            min(1.0, (bad or 0) / every) if every else None
+            for bad, every in zip(errors, total, strict=True)
+        ]
+    return derived | {name: metrics[name] for name in sorted(metrics) if not name.startswith("_")}
+
+
+def _some(services: Sequence[str]) -> str:
+    more = len(services) - 3
+    return ", ".join(services[:3]) + (f" and {more} more" if more > 0 else "")
