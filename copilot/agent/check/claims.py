@@ -14,10 +14,12 @@ from copilot.records import Evidence
 
 _SHELLS = ("sh", "bash", "shell", "zsh", "powershell", "sql")
 _CITATION = r"(?<![\w-])E(\d{1,6})(?:(?: ?[-\u2013] ?E|[-\u2013])(\d{1,3}))?(?!\w)"
+# A run-on one is cut, since the work on a sentence grows faster than its length.
+_SENTENCE = r".{1,600}?(?:[.!?](?=\s+[A-Z])|$)|.{1,600}\s|\S+"
 _URL = r"https?://[^\s<>()\[\]`\"']*[\w/]"
 _NUMBERING = (
-    r"^[\s>#*_|-]*\d{1,2}[.)](?!\d)|^\| ?\d{1,2} ?\||(?<!\w)\(\d\)|\b24/7\b|\b\d+(?:st|nd|rd|th) perc"
-    r"|(?i:\b(?:steps?|option|priority|phase|hypothesis|top|sev|severity|tier|rank|ranked|ranks|layer)"
+    r"^[\s>#*_|-]*\d{1,2}[.)](?!\d)|^\| ?\d{1,2} ?\||(?<!\w)\(\d\)|\b24/7\b"
+    r"|(?i:\b(?:steps?|option|priority|phase|hypothesis|top|sev|severity|tier|rank(?:ed|s)?|layer)"
     r"[ :#-]{1,2}\d\d?(?:(?:-|\u2013| and | to )\d\d?)?\b)|(?<!\w)#\d\b"
 )
 _VOCABULARY = (
@@ -65,7 +67,8 @@ class _Check:
                 yield from self._code(code, is_shell=True)
             else:
                 rest.append(code)
-        for sentence in re.split(r"(?<=[.!?])\s+(?=[A-Z])", re.sub(_NUMBERING, " ", "".join(rest))):
+        prose = re.sub(r"(?<!\w)_+|(?<!_)_++(?!\w)", "", re.sub(_NUMBERING, " ", "".join(rest)))
+        for sentence in re.findall(_SENTENCE, prose):
             yield from self._sentence(sentence)
 
     def _sentence(self, sentence: str) -> Iterator[str]:

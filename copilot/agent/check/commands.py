@@ -7,24 +7,27 @@ from itertools import pairwise
 _OPERATORS = r"[a-z]*ctl|[a-z]+-cli|helm|terraform|gcloud|argocd|ansible-playbook"
 _PROGRAMS = (
     rf"{_OPERATORS}|sudo|docker|docker-compose|podman|oc|aws|az|git|gh|psql|mysql|mongosh|curl|wget"
-    r"|ssh|scp|rm|mv|cp|kill|pkill|killall|chmod|chown|dd|df|du|tail|grep|cat|find|ls|ps|dig|nc|ping"
-    r"|openssl|iptables|npm|pip|python3?|bash|sh|make|flux|vault|consul|nomad|reboot|shutdown|nginx"
-    r"|jstack|jmap|jcmd|truncate|pg_\w+|[\w./-]+\.(?:sh|py)|\./[\w./-]+"
+    r"|ssh|scp|rm|mv|cp|kill|pkill|killall|chmod|chown|dd|df|du|tail|grep|cat|find|ls|ps|dig|nc"
+    r"|service(?= \S+ (?:re)?st)|ping|openssl|iptables|npm|pip|python3?|bash|sh|make|flux|vault|consul|nomad"
+    r"|shutdown|nginx|jstack|jmap|jcmd|truncate|pg_\w+|[\w./-]+\.(?:sh|py)|\./[\w./-]+"
 )
 _STATEMENT = (
-    r"(?i:select .*(?:from|\()|delete from|drop (?:table|index|database)|alter (?:table|system|user)"
-    r"|update \S+ set|insert into|create index|truncate table)|(?:TRUNCATE|VACUUM|REINDEX|FLUSH\w+)\b"
+    r"(?i:select .{0,200}(?:from|\()|delete from|drop (?:table|index|database)|insert into"
+    r"|alter (?:table|system|user)|update \S+ set|create index|truncate table)"
+    r"|(?:TRUNCATE|VACUUM|REINDEX|FLUSH\w+|reboot$)\b"
 )
-_COMMAND = rf"(?:[A-Z_]+=\S* )*(?:(?:{_PROGRAMS}) \S|\./\w|[a-z][\w-]*(?: [\w./:=-]+){{0,5}} --?[a-z]|{_STATEMENT})"
-_PROSE_WORD = r"(?:to|and|then|or|in|on|if|which|as|so|for|from|with|now|is|was|the|a|will|should|first|again)\b"
+_WITH_OPTION = r"[a-z][\w-]*(?: [\w./:=-]+){0,5} --?[a-z]"
+_COMMAND = rf"(?:[A-Z_]+=\S* )*(?:(?:{_PROGRAMS}) \S|\./\w|{_WITH_OPTION}|{_STATEMENT})"
+_PROSE_WORD = (
+    r"(?:to|and|then|or|in|on|if|which|as|so|for|from|with|now|is|was|the|a|will|should|first"
+    r"|again|command|output|shows|that|are|has|can|failed|returned|before|after|until)\b(?!-)"
+)
 IN_PROSE = (
     rf"(?:(?<![\w-])(?:{_OPERATORS}|rm(?= -)|sudo)|(?<=[Rr]un )(?:{_PROGRAMS}))"
     rf"(?: (?!{_PROSE_WORD})[\w$<./-](?:[\w$<>/=-]|[.:](?=\w))*+){{2,20}}"
 )
 """A command written without backticks ends at punctuation or at an ordinary word."""
-_PLACEHOLDER = (
-    r"\$\{?[A-Za-z_]\w*\}?|<[^<>]+>|\{\{[^{}]*\}\}|\{\w+\}|\b(?:YOUR_[A-Z_]+|[A-Z]+_(?:NAME|ID))\b"
-)
+_PLACEHOLDER = r"\$\{?[A-Za-z_]\w*\}?|<[^<>]+>|\{\{[^{}]*\}\}|\{\w+\}|\bYOUR_\w+|\b[A-Z]+_NAME\b"
 _SPELLINGS = {"deploy": "deployment", "deployments": "deployment", "pods": "pod", "po": "pod"}
 _SPELLINGS |= {"svc": "service", "sts": "statefulset", "--namespace": "-n"}
 _ANY = "\0"

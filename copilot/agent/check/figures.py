@@ -2,47 +2,51 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, permutations
 
-from copilot.agent.check.facts import Facts, Quantity, derive, local_time, subjects_in
+from copilot.agent.check.facts import Facts, Quantity, compare, local_time, subjects_in
 from copilot.agent.check.mentions import ClockTime, Figure
 
 DAY = 86400
-_ABOUT = (
-    r"(?:~|≈|\b(?:about|around|roughly|approx\.?|approximately|nearly|almost|near|some|close to))"
-)
-_ABOVE = r"(?:>|≥|\b(?:over|above|more than|at least|exceed\w+|past|beyond))"
-_BELOW = r"(?:<|≤|\b(?:under|below|less than|fewer than|at most|up to|within|sub))"
-_BETWEEN_EVENTS = (
-    r"after|before|later|earlier|prior|apart|between|within|preced|follow|gap|ahead|lag"
-)
+_MOST_COMBINED = 40
+_ABOUT = r"[~≈]|\b(?:about|around|roughly|approx\.?|approximately|nearly|almost|near|some|close to)"
+_ABOVE = r"[>≥]|\b(?:over|above|more than|at least|exceed\w+|past|beyond)"
+_BELOW = r"[<≤]|\b(?:under|below|less than|fewer than|at most|within|sub)"
+_BETWEEN = r"after|before|later|earlier|prior|apart|between|within|preced|follow|gap|ahead|lag|lead"
+_AFTER_AN_EVENT = r"(?:minutes?|mins?|seconds|hours?) (?:after|before|later|earlier|apart)"
+_STATUS = r"(?:20[0-4]|30[1-8]|40\d|41[0-5]|42[29]|499|50[0-4])s?"
+# Arithmetic yields many values, so each counts only in a sentence that speaks of such a thing.
+_SPEAKS_OF = {
+    "change": r"(?i)[+\u2212(-]\d|\b(?:up|down|by|more|fewer|less|higher|lower|above|below|off|pp"
+    r"|increas|decreas|ris|rose|fell|fall|drop|jump|gr[eo]w|chang|point|extra|add|slower|faster)",
+    "share": r"(?i)\b(?:of|share|account|ma[dk]es? up|full|used)\b|\(",
+}
 # A small count of these is the answer's own tally, not a measurement.
 _TALLIED = (
-    r" (?:[a-z-]+ ){0,2}(?:services|dependenc|signatures|deploy|runbooks|steps|things|options|causes"
-    r"|hypothes|problems|issues|incidents|suspects|metrics|patterns|kinds|types|sources|callers)"
+    r" (?:[a-z-]+ ){0,2}(?:services|dependenc|signatures|deploy|runbooks|steps|things|options"
+    r"|causes|hypothes|problems|issues|suspects|metrics|patterns|kinds|types|sources|callers)"
 )
 
 
 def _preceded_by(words: str, sentence: str, start: int) -> bool:
-    return bool(re.search(rf"(?i){words}[ *_+]*$", sentence[max(0, start - 24) : start]))
+    return bool(re.search(rf"(?i)(?:{words})[ *_+]*$", sentence[max(0, start - 24) : start]))
 
 
 def _range(figure: Figure, sentence: str) -> tuple[float, float]:
     """The true values, in the figure's own unit, that its writer could have meant by it."""
     number, step = figure.number, figure.step
     whole = f"{number:.0f}"
-    # 1,800 may stand for 1,840; whether 20 may stand for 24 depends on a word such as 'about'.
+    # 1,800 may stand for 1,840; whether 20 may stand for 22 depends on a word such as 'about'.
     coarse = 10.0 ** (len(whole) - len(whole.rstrip("0"))) if step == 1 and number else step
     if _preceded_by(_ABOVE, sentence, figure.start) or "+" in figure.text:
-        return number - step / 2, max(number * 1.15, number + min(coarse, number / 2))
+        return number - step / 2, number + max(number * 0.15, min(coarse, number / 2))
     if _preceded_by(_BELOW, sentence, figure.start):
-        return number * (
-            0.3 if figure.dimension == "ratio" and number <= 1 else 0.7
-        ), number + step / 2
+        return (0 if number == 1 else number * 0.7), number + step / 2
     if _preceded_by(_ABOUT, sentence, figure.start):
-        slack = max(step / 2, min(coarse / 2, number * 0.15), number * 0.04)
+        fives = 2.5 if number % 5 == 0 and number > 10 else 0
+        slack = max(step / 2, min(coarse / 2, number * 0.15), fives, number * 0.02)
     else:
-        slack = max(step / 2, min(coarse / 2, number * 0.03))
+        slack = max(step / 2, min(coarse / 2, number * 0.03) if number > 100 else 0)
     cut_short = step * 0.999 if step < 1 or figure.dimension == "duration" else 0
     return number - slack, number + max(slack, cut_short)
 
@@ -52,11 +56,11 @@ def _readings(figure: Figure, fact: Quantity, counts_things: bool) -> Iterator[f
     if fact.dimension == figure.dimension:
         yield fact.value / figure.scale
         if fact.dimension == "bytes":  # GB is often written for GiB
-            yield fact.number
-    elif fact.dimension is None:
-        yield fact.number
-        if figure.dimension in ("ratio", "count") and not fact.derived:
-            yield fact.number / figure.scale
+            yield fact.value / 1024 ** (round(figure.scale).bit_length() // 10)
+    elif fact.dimension is None and figure.dimension != "factor":
+        yield from (fact.number, fact.number / figure.scale)
+        if fact.subject == "latency":  # most often in milliseconds
+            yield fact.number / 1000 / figure.scale
     elif figure.dimension == "count" and figure.scale == 1 and not counts_things:
         yield from (fact.number, fact.value * 100) if fact.dimension == "ratio" else (fact.number,)
     elif fact.dimension == "count" and figure.dimension == "ratio" and fact.number < 1:
@@ -65,16 +69,45 @@ def _readings(figure: Figure, fact: Quantity, counts_things: bool) -> Iterator[f
         yield fact.number
 
 
+def _may_round(figure: Figure, fact: Quantity, sentence: str) -> bool:
+    """Among many facts, one is bound to be near any figure, so a near one must fit in kind too."""
+    if "label" in (figure.dimension, fact.dimension) and figure.step == 1:
+        return False
+    if fact.derived == "length":  # its subject is the start of the list's name
+        return fact.subject.lower() in sentence.lower() or bool(re.search(_TALLIED, sentence))
+    if fact.derived == "elapsed":
+        return figure.scale >= 1 and (figure.scale > 1 or figure.step == 1)
+    if not re.search(_SPEAKS_OF.get(fact.derived or "", ""), sentence):
+        return False
+    about = subjects_in(sentence)
+    return not fact.subject or fact.subject in about or not (about or fact.derived == "share")
+
+
+def _combined(right: Sequence[Quantity]) -> Iterator[Quantity]:
+    """What follows from the true figures of one sentence."""
+    for a, b in permutations(right[:12], 2):
+        yield from compare(a, b)
+        if a.dimension == b.dimension == "count":
+            yield Quantity(a.value + b.value, "count")
+        elif (a.dimension, b.dimension) == ("ratio", "rate"):
+            yield Quantity(a.value * b.value, "rate")
+    yield Quantity(sum(q.value for q in right if q.dimension == "count"), "count")
+    for ratio in (q for q in right if q.dimension == "ratio" and 0 < q.value < 1):
+        yield Quantity(1 - ratio.value, "ratio")
+        yield Quantity(1 / ratio.value, "count")  # one request in 14
+
+
 class Figures:
-    """The facts, and what the figures and times that an answer has got right so far add to them."""
+    """The facts, and what the times that an answer has got right so far add to them."""
 
     def __init__(self, facts: Facts) -> None:
         self._facts = facts
         self._stated_times: set[float] = set()
         moments = {time.moment for time in facts.times if time.moment}
-        now = max(facts.now or moments or {0})
-        self._since = [then - moment for then in {now, *facts.now} for moment in moments]
-        self._between = [abs(a - b) for a, b in combinations(sorted(facts.landmarks)[-40:], 2)]
+        nows = sorted(facts.now)[-3:] or sorted(moments)[-1:]
+        self._since = {now - moment for now in nows for moment in facts.events}
+        landmarks = sorted(facts.landmarks)[-_MOST_COMBINED:]
+        self._between = {later - earlier for earlier, later in combinations(landmarks, 2)}
         self._local = [t.hour * 3600 + t.minute * 60 + t.second for t in map(local_time, moments)]
 
     def has_time(self, time: ClockTime, sentence: str) -> bool:
@@ -87,105 +120,63 @@ class Figures:
             known += [*(t.seconds for t in self._facts.times), *self._local]
         stated = time.seconds - (time.offset or 0)
         found = any((at - stated + early) % DAY <= early + late for at in known)
-        if found and len(self._stated_times) < 40:
+        if found and len(self._stated_times) < _MOST_COMBINED:
             self._stated_times.add(stated)
         return found
 
     def missing(self, figures: Sequence[Figure], sentence: str) -> list[Figure]:
         """Those of one sentence's figures that neither the facts nor its other figures support."""
-        candidates = [*self._facts.quantities, *self._durations(sentence)]
-        figures = [_with_unit_of_range(f, figures, sentence) for f in figures]
-        missing = [f for f in figures if not self._holds(f, sentence, candidates)]
-        if not missing:
+        if not figures:
             return []
+        facts = [*self._facts.quantities, *self._durations(sentence), *self._remainders(sentence)]
+        missing = [f for f in figures if not self._holds(f, sentence, facts)]
         right = [Quantity(f.number, f.dimension, f.scale) for f in figures if f not in missing]
-        worked_out = [*derive(right), *_combined(right), *self._rates(right)]
+        worked_out = [*_combined(right), *self._rates(right)] if missing else []
         return [f for f in missing if not self._holds(f, sentence, worked_out)]
 
-    def _durations(self, sentence: str) -> list[Quantity]:
-        seconds = [*self._since, *self._facts.spans]
-        seconds += [abs(a - b) for a, b in combinations(self._stated_times, 2)]
-        if re.search(_BETWEEN_EVENTS, sentence):
-            seconds += self._between
-        return [Quantity(s, "duration", subject="elapsed", derived=True) for s in seconds if s > 0]
+    def _durations(self, sentence: str) -> Iterator[Quantity]:
+        seconds = {abs(a - b) for a, b in combinations(self._stated_times, 2)}
+        if not re.search(_AFTER_AN_EVENT, sentence) or re.search(r"ago|for |since|last", sentence):
+            seconds |= {*self._since, *self._facts.spans}
+        if re.search(_BETWEEN, sentence):
+            seconds |= self._between
+        return (Quantity(s, "duration", derived="elapsed") for s in seconds if s > 0)
+
+    def _remainders(self, sentence: str) -> Iterator[Quantity]:
+        """An error rate of 7% is a success rate of 93%."""
+        if re.search(r"(?i)succe|availab", sentence):
+            for q in self._facts.quantities:
+                if (q.dimension, q.subject, q.derived) == ("ratio", "errors", None):
+                    yield Quantity(1 - q.value, "ratio", derived="any")
 
     def _rates(self, right: list[Quantity]) -> Iterator[Quantity]:
         """A count over a span, such as 310 errors in 26 minutes."""
         spans = [q.value for q in right if q.dimension == "duration"] or self._facts.spans
-        counts = [q for q in right if q.dimension == "count"]
-        counts = counts or [q for q in self._facts.quantities if q.dimension == "count"][:40]
-        return (
-            Quantity(c.value / s, "rate", derived=True) for c in counts for s in spans[:40] if s
-        )
+        counts = [q.value for q in right if q.dimension == "count"] or self._facts.counts
+        for span in filter(None, spans[:_MOST_COMBINED]):
+            yield from (Quantity(n / span, "rate", derived="any") for n in counts[:_MOST_COMBINED])
 
     def _holds(self, figure: Figure, sentence: str, facts: Sequence[Quantity]) -> bool:
-        after = sentence[figure.start + len(figure.text) :][:60]
+        end = figure.start + len(figure.text)
+        after = sentence[end : end + 60]
         if self._is_exempt(figure, after):
             return True
-        is_status = re.fullmatch(r"[1-5][0-2]\ds?", figure.text)
-        if figure.dimension == "label" or is_status:
+        if figure.dimension == "label" or re.fullmatch(_STATUS, figure.text):
             codes = ("label", "count", None)
             if any(f.number == figure.number and f.dimension in codes for f in facts):
                 return True
         low, high = _range(figure, sentence)
-        counts_things = bool(
-            re.match(r"[*_`]* (?!(?:to|and|vs|from|at|in|is|now)\b)[A-Za-z]", after)
+        counts_things = re.match(r"[*_`]* (?!(?:to|and|vs|from|at|in|is|now)\b)[A-Za-z]", after)
+        return any(
+            (abs(reading - figure.number) < 1e-9 and not fact.derived)
+            or (low - 1e-9 <= reading <= high + 1e-9 and _may_round(figure, fact, sentence))
+            for fact in facts
+            for reading in _readings(figure, fact, bool(counts_things))
         )
-        about = subjects_in(sentence)
-        compares = bool(re.search(_COMPARISON, sentence))
-        for fact in facts:
-            for reading in _readings(figure, fact, counts_things):
-                if not fact.derived and abs(reading - figure.number) < 1e-9:
-                    return True
-                if low <= reading <= high and _may_round(figure, fact, about, compares):
-                    return True
-        return False
 
     def _is_exempt(self, figure: Figure, after: str) -> bool:
         if figure.dimension != "count" or figure.scale != 1 or figure.step != 1:
             return False
         is_year = any(figure.text == time.text[:4] for time in self._facts.times if time.moment)
         is_tally = figure.number <= 10 and bool(re.match(_TALLIED, after))
-        return figure.number <= 1 or is_year or is_tally
-
-
-_COMPARISON = (
-    r"(?i)[+\u2212]\d|\b(?:up|down|by|more|fewer|less|higher|lower|above|below|increase|decrease|rise"
-    r"|drop|jump|growth|change|points?|pp|extra|added|slower|faster|of|share|total|together|combined)\b"
-)
-
-
-def _may_round(figure: Figure, fact: Quantity, about: list[str], compares: bool) -> bool:
-    """Among many facts, one is bound to be near any figure, so a near one must fit in kind too."""
-    if "label" in (figure.dimension, fact.dimension) and figure.step == 1:
-        return False
-    if fact.subject == "elapsed":
-        return figure.scale >= 60 or (figure.scale == 1 and figure.step == 1)
-    if fact.derived and fact.dimension not in ("factor", "rate") and not compares:
-        return False
-    return not (about and fact.subject) or fact.subject in about
-
-
-def _with_unit_of_range(figure: Figure, figures: Sequence[Figure], sentence: str) -> Figure:
-    """In 'from 210 to 1,840 ms', the first figure is in milliseconds too."""
-    end = figure.start + len(figure.text)
-    link = re.compile(r" ?(?:-|\u2013|→|->|to|and|or|vs\.?) ?~?").match(sentence, end)
-    if link and figure.dimension == "count" and figure.scale == 1:
-        for other in figures:
-            if other.start == link.end():
-                return Figure(
-                    **{**vars(figure), "dimension": other.dimension, "scale": other.scale}
-                )
-    return figure
-
-
-def _combined(right: list[Quantity]) -> Iterator[Quantity]:
-    """Sums of counts, what a rate of errors leaves, and its share of the traffic."""
-    for a, b in combinations(right[:12], 2):
-        if a.dimension == b.dimension == "count":
-            yield Quantity(a.value + b.value, "count")
-        elif {a.dimension, b.dimension} == {"ratio", "rate"}:
-            yield Quantity(a.value * b.value, "rate")
-    for ratio in (q for q in right if q.dimension == "ratio" and 0 < q.value < 1):
-        yield Quantity(1 - ratio.value, "ratio")
-        yield Quantity(1 / ratio.value, "count")  # one request in 14
+        return figure.number <= 1 or is_tally or (is_year and not re.match(r" [a-z]+s\b", after))

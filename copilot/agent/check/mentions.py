@@ -1,7 +1,7 @@
 """Reads the times, names and figures in a text. The answer and the evidence are read alike."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Literal
 
@@ -55,26 +55,38 @@ _CLOCK = (
     r"(?:(?P<iso>\d{4}-\d\d-\d\d)[T ]|(?<![\w:.]))(?P<hour>[01]?\d|2[0-3]):(?P<minute>[0-5]\d)"
     r"(?::(?P<second>[0-5]\d)(?:[.,]\d{1,9})?)?(?!\d)(?: ?(?P<half>(?i:[ap]\.?m\b)))?"
     rf"(?: ?\(?(?P<zone>{'|'.join(_ZONES)})\b)?"
-    r"(?P<offset>(?:(?<=UTC)|(?<=GMT))[+-]\d\d?(?::\d\d)?(?![\d:])|\+\d\d:?\d\d|(?(iso)(?<=:\d\d:\d\d)-\d\d:[03]0(?!:)|(?!)))?"
+    r"(?P<offset>(?:(?<=UTC)|(?<=GMT))[+-]\d\d?(?::\d\d)?(?![\d:])|\+\d\d:?\d\d"
+    r"|(?(iso)(?<=:\d\d:\d\d)-\d\d:[03]0(?!:)|(?!)))?"
 )
 _DATE = (
     rf"\b\d{{4}}[-/](?P<month>\d\d)[-/](?P<day>\d\d)(?!\d)|\b(?P<named>{_MONTH}\.? {{1,2}}\d\d?"
     rf"(?:st|nd|rd|th)?\b(?![:%]|\.\d)|\d\d?(?:st|nd|rd|th)?[ /]{_MONTH})(?:[,/]? ?20\d\d\b)?"
 )
-_VERSION = r"(?<![\w.])(?:[vV]\d+(?:\.\d+)*|\d+(?:\.\d+){2,})(?:-(?:rc|alpha|beta|hotfix)(?:\.?\d+)?)?(?!\w)"
+_VERSION = (
+    r"(?<![\w.])(?:[vV]\d+(?:\.\d+)*|\d+(?:\.\d+){2,})"
+    r"(?:-(?:rc|alpha|beta|hotfix)(?:\.?\d+)?)?(?!\w)"
+)
 _FIGURE = (
-    r"(?<![\w.])(?:(?P<digits>\d{1,3}(?:,\d{3}){1,6}(?!\d)|\d{1,20}|(?=\.\d))(?P<decimals>\.\d{1,20})?"
-    rf"(?P<exponent>e-\d\d?)?|(?P<spelled>(?i:(?<!-)(?:{'|'.join(_SPELLED)}))(?=[ -]?(?:{_UNIT})\b)))"
+    r"(?:(?<![\w.])|(?<=\b[x\u00d7])|(?<=\u00d7))(?:(?P<digits>\d{1,3}(?:,\d{3}){1,6}(?!\d)|\d{1,20}|(?=\.\d))"
+    r"(?P<decimals>\.\d{1,20})?"
+    rf"(?P<exponent>e-\d\d?)?"
+    rf"|(?P<spelled>(?i:(?<!-)(?:{'|'.join(_SPELLED)}))(?=[ -]?(?:{_UNIT})\b)))"
     rf"(?P<plus>\+)?(?:[ -]?(?P<unit>(?i:{_UNIT}))(?![a-zA-Z]))?"
     r"(?:(?:(?<=h)|(?<=m)|(?<=hour)|(?<=hours)|(?<=min)|(?<=minutes)|(?<=days))(?: and)? ?"
     r"(?P<more>\d\d?) ?(?P<smaller>h|hours?|m|mins?|minutes?|s|seconds?)\b)?"
-    r"(?P<per>(?: [a-z]+)?(?: ?/ ?| per | an? | each )"
+    r"(?P<per>(?: [a-z]+){0,2}(?: ?/ ?| per | an? | each )"
     r"(?P<period>s|sec|second|min|minute|h|hr|hour|day)\b)?(?!\w|\.\d)"
 )
 _NAME = r"(?<![\w-])(?=[\w-]{0,80}?\d)[^\W_][\w-]*+"
+_MENTION = (
+    f"(?P<clock>{_CLOCK})|(?P<date>{_DATE})|(?P<version>{_VERSION})"
+    rf"|(?=[^\W\d]|[\da-f]{{8}}-)(?!x[\d.]+\b){_NAME}|(?P<figure>{_FIGURE})|(?=\d){_NAME}"
+)
+_RANGE = r" ?(?:-|\u2013|→|->|to|vs\.?) ?~?"
 _PREFIX = r"(?i)\b(sub|pre|post|mid|top|last|near|over|under)-(?=v?\d)"
 _LABELLED = (
-    r"(?:(?i:\b(?:http|status|code|port|line|pid|exit|signal|id|imo|errno|build|revision|pr))[ :=#]{1,2}"
+    r"(?:(?i:\b(?:http|status|code|port|line|pid|exit|signal|id|imo|errno|build|revision|pr))"
+    r"[ :=#]{1,2}"
     r"|[\w\]][:/]|#)$"
 )
 
@@ -125,11 +137,7 @@ def read_mentions(text: str) -> Mentions:
     """Each digit belongs to one mention, so a time or an id never lends digits to a figure."""
     found = Mentions()
     text = re.sub(_PREFIX, r"\1 ", text)
-    pattern = f"(?P<clock>{_CLOCK})|(?P<date>{_DATE})|(?P<version>{_VERSION})"
-    pattern += (
-        rf"|(?P<name>(?=[^\W\d]|[\da-f]{{8}}-){_NAME})|(?P<figure>{_FIGURE})|(?P<other>{_NAME})"
-    )
-    for match in re.finditer(pattern, text):
+    for match in re.finditer(_MENTION, text):
         if match["clock"]:
             found.times.append(_clock_time(match))
             if match["iso"]:
@@ -140,9 +148,18 @@ def read_mentions(text: str) -> Mentions:
             found.versions.append(match[0])
         elif match["figure"]:
             found.figures.append(_figure(match))
-        elif match[0]:
+            _share_unit(found.figures, text)
+        else:
             found.names.append(match[0])
     return found
+
+
+def _share_unit(figures: list[Figure], text: str) -> None:
+    """In 'from 210 to 1,840 ms', the first figure is in milliseconds too."""
+    if len(figures) > 1 and (first := figures[-2]).dimension == "count" and first.scale == 1:
+        last = figures[-1]
+        if re.fullmatch(_RANGE, text[first.start + len(first.text) : last.start]):
+            figures[-2] = replace(first, dimension=last.dimension, scale=last.scale)
 
 
 def _clock_time(match: re.Match[str]) -> ClockTime:
@@ -176,6 +193,9 @@ def _figure(match: re.Match[str]) -> Figure:
         number = float(match["digits"].replace(",", "") + decimals + (match["exponent"] or ""))
     step = float(f"1{match['exponent'] or ''}") * 10.0 ** -max(len(decimals) - 1, 0)
     dimension, scale = UNITS.get((match["unit"] or "").lower(), ("count", 1))
+    before = match.string[max(0, match.start() - 12) : match.start()]
+    if not match["unit"] and before.endswith(("x", "\u00d7")):
+        dimension = "factor"
     if match["unit"] == "M":
         dimension, scale = UNITS["million"]
     if match["more"]:
@@ -183,8 +203,6 @@ def _figure(match: re.Match[str]) -> Figure:
         number, scale = number * scale / smaller + int(match["more"]), smaller
     if match["per"] and dimension == "count":
         dimension, scale = "rate", scale / UNITS[match["period"]][1]
-    elif not match["unit"] and re.search(
-        _LABELLED, match.string[max(0, match.start() - 12) : match.start()]
-    ):
+    elif not match["unit"] and re.search(_LABELLED, before):
         dimension = "label"
     return Figure(match[0], match.start(), number, step, dimension, scale)
