@@ -20,6 +20,7 @@ from copilot.tools.definition import Context, Finding, Input, ServiceOrAll, tool
 from copilot.tools.deploys import deploy_row, get_recent_deploys
 from copilot.tools.health_rows import chart, metric_row, suspect_row, timing
 
+MAX_MINUTES = 240
 MOST_SUSPECTS = 10
 MOST_FOLLOWED = 60
 """How many services below the one asked about are judged with it."""
@@ -30,7 +31,9 @@ DEPLOYS_SECONDS = 1.5
 
 class HealthInput(Input):
     service: ServiceOrAll
-    window_minutes: Annotated[int, Field(ge=5, le=240, description="How far back to judge.")] = 30
+    window_minutes: Annotated[
+        int, Field(ge=5, le=MAX_MINUTES, description="How far back to judge.")
+    ] = 30
 
 
 @tool(needs="metrics")

@@ -73,6 +73,7 @@ def suspect_row(suspect: Suspect) -> Json:
         "reason": suspect.reason,
         **timing(health),
         **({"suffers_from": suspect.suffers_from} if suspect.suffers_from else {}),
+        **({"starved_by": suspect.starved_by} if suspect.starved_by else {}),
     }
 
 

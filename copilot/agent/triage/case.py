@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from copilot.agent.triage.names import whole_names
 from copilot.agent.triage.reads import RUNBOOKS, Look, Reader, data, together
-from copilot.agent.triage.signatures import NEAR, exception, message
+from copilot.agent.triage.signatures import NEAR, message
 from copilot.clock import parse_time
 from copilot.records import Evidence, Json
 
@@ -43,6 +43,18 @@ class Case:
     def looks(self) -> list[Look]:
         return [*self.chain, *self.others]
 
+    @property
+    def suspects(self) -> Sequence[Json]:
+        return list(data(self.ranking).get("suspects", ()))
+
+    @property
+    def victims(self) -> list[str]:
+        """The ranked services whose symptoms lead to the origin."""
+        found = [self.origin.service]
+        for service in found:
+            found += [row["service"] for row in self.suspects if row.get("suffers_from") == service]
+        return found[1:]
+
 
 async def follow(reader: Reader, start: Look) -> Case:
     case = Case([start], [start.service])
@@ -73,21 +85,18 @@ def named_in_errors(reader: Reader, look: Look) -> list[str]:
 
 
 def _leads_in_logs(reader: Reader, look: Look) -> list[str]:
-    """Dependencies that metrics could not clear, and any that its errors name."""
-    statuses = {row["service"]: row["status"] for row in data(look.health).get("dependencies", ())}
-    named = named_in_errors(reader, look)
-    blind = [
-        d for d in reader.dependencies(look.service) if statuses.get(d, "no_data") == "no_data"
-    ]
-    return list(dict.fromkeys([*named, *(blind if look.logs else ())]))
+    """Dependencies that its errors name, and those that metrics could not clear."""
+    if look.logs is None:
+        return []
+    judged = {row["service"] for row in look.dependencies if row["status"] != "no_data"}
+    blind = [service for service in reader.dependencies(look.service) if service not in judged]
+    return list(dict.fromkeys([*named_in_errors(reader, look), *blind]))
 
 
 def _could_cause(dependency: Look, caller: Look) -> bool:
-    if not dependency.troubled or (
-        data(dependency.health).get("ended") and not data(caller.health).get("ended")
-    ):
-        return False
-    return not (dependency.began and caller.began) or dependency.began <= caller.began + NEAR
+    over = "ended" in data(dependency.health) and "ended" not in data(caller.health)
+    later = dependency.began and caller.began and dependency.began > caller.began + NEAR
+    return dependency.troubled and not over and not later
 
 
 def _deploy_came_first(caller: Look, dependency: Look) -> bool:
@@ -97,25 +106,17 @@ def _deploy_came_first(caller: Look, dependency: Look) -> bool:
         return False
     if not dependency.troubled:
         return True
-    metrics = data(dependency.health).get("metrics", ())
-    flooded = any(row["metric"] == "request_rate" and row["state"] == "high" for row in metrics)
-    return (
-        flooded and dependency.began is not None and parse_time(deploy["time"]) <= dependency.began
-    )
-
-
-def unusual_metrics(look: Look) -> list[Json]:
-    metrics = data(look.health).get("metrics", ())
-    now = [row for row in metrics if row["state"] in ("high", "low", "over_limit")]
-    return now or [row for row in metrics if row["state"] == "recovered"]
+    flooded = ("request_rate", "high") in [(r["metric"], r["state"]) for r in dependency.unusual]
+    began = dependency.began
+    return flooded and began is not None and parse_time(deploy["time"]) <= began + NEAR / 2
 
 
 async def find_runbook(reader: Reader, case: Case, hints: Sequence[str]) -> None:
-    """By the origin's own errors and symptoms; failing that, by those of the service asked about."""
+    """By the origin's errors and symptoms; failing that, by those of the service asked about."""
     for subject in [case.origin, *case.chain[:-1][:1]]:
         signatures = (subject.errors.fresh or subject.errors.undated[:1])[:2]
-        words = [f"{message(s)[:200]} {(exception(s) or '')[:200]}" for s in signatures]
-        words += [_SYMPTOM_WORDS.get(r["metric"]) or r["metric"] for r in unusual_metrics(subject)]
+        words = [message(signature) for signature in signatures]
+        words += [_SYMPTOM_WORDS.get(r["metric"]) or r["metric"] for r in subject.unusual]
         words += ["roll back deploy"] * bool(subject.deploy and subject is case.origin)
         query = " ".join(re.sub(r"<[A-Z*]+>", " ", " ".join([*hints, *words])).split())
         if query:

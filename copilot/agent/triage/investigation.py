@@ -1,31 +1,20 @@
 """Decides what a question is about, makes the reads, and returns the brief."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from copilot.agent.alert import Alert
-from copilot.agent.triage import brief, lookups
+from copilot.agent.triage import brief, doubts, lookups, search
 from copilot.agent.triage.case import Case, find_runbook, follow
-from copilot.agent.triage.names import Mentions, named
+from copilot.agent.triage.names import Mentions, named, whole_names
 from copilot.agent.triage.question import Request, read_question
-from copilot.agent.triage.reads import (
-    DEPLOYS,
-    HEALTH,
-    LEAD_IN,
-    LOGS,
-    RUNBOOKS,
-    USUAL_WINDOW,
-    Call,
-    Look,
-    Reader,
-    data,
-    together,
-)
+from copilot.agent.triage.reads import DEPLOYS, HEALTH, LOGS, PIPED, RUNBOOKS, Call, Reader, data
 from copilot.agent.triage.spans import Span
+from copilot.agent.triage.subject import alert_span, last_subject
 from copilot.agent.triage.ticket import propose
 from copilot.agent.triage.verdict import Verdict, conclude
-from copilot.agent.triage.wording import cite, name, names, paragraphs, plain, section, when
+from copilot.agent.triage.wording import cite, name, names, paragraphs, plain
 from copilot.clock import Clock
 from copilot.records import Evidence, Service
 
@@ -43,8 +32,6 @@ _LOOKUPS = {
     "deploys": (DEPLOYS, lookups.deploys),
     "runbook": (RUNBOOKS, lookups.runbook),
 }
-_EVERYTHING = r"\b(?:(?:any|every)(?:thing|where)|(?:all|any|every|other|which) (?:the )?services?|else|overall|system)\b"
-_REFERS_BACK = r"\b(?:it|its|that|this|them|there\W*$)(?! (?:morning|week|hour|afternoon))\b|^\W*(?:and|so|why\W*$)|\bnext\b|\bto do\b|\bshould (?:i|we)\b"
 
 
 async def investigate(
@@ -63,233 +50,164 @@ async def investigate(
     """The cited brief, in Markdown. `earlier` is the session's evidence, for follow-ups."""
     now = clock.now()
     request = read_question(question, services, now)
-    span, remarks = request.span, []
+    reader = Reader(call, offered, services, now, request.span, log_span and Span(*log_span))
+    triage = _Triage(reader, request)
+    if alert:
+        triage.take_alert(alert, find_service=not service)
     if service:
         known = named(service, services)
-        request = replace(request, mentions=Mentions([known] if known else [], "", unknown=service))
-    elif alert:
-        known = next(filter(None, (named(label, services) for label in alert.candidates)), None)
-        request = replace(request, mentions=Mentions([known] if known else [], ""))
-        remarks += ["The alert names no known service, so all were checked."] * (not known)
-    if alert and alert.starts_at and alert.starts_at > now:
-        remarks.append("The alert starts later than the data's clock; pass --now to move that.")
-    elif alert and alert.starts_at and alert.starts_at - LEAD_IN < now - USUAL_WINDOW:
-        span = span or Span(alert.starts_at - LEAD_IN, now)
-    reader = Reader(call, offered, services, now, span, Span(*log_span) if log_span else None)
-    triage = _Triage(
-        reader, request, earlier, [alert.name, alert.summary[:300]] if alert else [], remarks
-    )
-    text = await triage.answer()
-    if request.ticket and may_propose and not triage.lost:
-        outcome = await propose(reader, request.ticket, text, triage.case, triage.verdict)
-        return paragraphs(text, outcome)
-    return text
-
-
-def _last_subject(earlier: Sequence[Evidence]) -> str | None:
-    """The service last asked about, rather than the dependency that it led to."""
-    subjects = [e.args["service"] for e in earlier if not e.is_error and e.args.get("service")]
-    subject = subjects[-1] if subjects else None
-    for evidence in reversed(earlier[-12:]):
-        path = data(evidence).get("likely_origin", {}).get("path", [None])
-        subject = path[0] if path[-1] == subject else subject
-    return None if subject == "*" else subject
+        mentions = Mentions([known] if known else [], "", unknown=service)
+        triage.request = replace(request, mentions=mentions)
+    elif not alert:
+        triage.take_up(earlier)
+    if refusal := await triage.try_unknown():
+        return refusal
+    text = paragraphs(await triage.answer(), *triage.remarks)
+    if not (request.ticket and may_propose):
+        return text
+    outcome = await propose(triage.reader, request.ticket, text, triage.found)
+    # After an answer, the engineer has read the brief; it goes in the ticket.
+    return paragraphs(str(triage.found[1]) if triage.found and triage.again else text, outcome)
 
 
 @dataclass
 class _Triage:
     reader: Reader
     request: Request
-    earlier: Sequence[Evidence]
-    hints: list[str]
+    hints: Sequence[str] = ()
     """Words for the runbook search."""
-    remarks: list[str]
-    case: Case | None = None
-    verdict: Verdict | None = None
-    lost: bool = False
-    """The question names a service that does not exist."""
+    remarks: list[str] = field(default_factory=list)
+    again: bool = False
+    """The subject is that of an earlier question."""
+    found: tuple[Case, Verdict] | None = None
+
+    def _about(self, *services: str) -> None:
+        mentions = Mentions(list(services), self.request.mentions.rest)
+        self.request = replace(self.request, mentions=mentions)
+
+    def take_alert(self, alert: Alert, *, find_service: bool) -> None:
+        reader, self.hints = self.reader, [alert.name, alert.summary[:300]]
+        self.reader = replace(reader, span=reader.span or alert_span(alert, reader.now))
+        if alert.starts_at and alert.starts_at > reader.now:
+            self.remarks.append("The alert starts later than the data's clock, which --now sets.")
+        if not alert.firing:
+            self.remarks.append("The alert is already resolved.")
+        if find_service:
+            known = list(filter(None, (named(x, reader.services) for x in alert.candidates)))
+            self._about(*known[:1])
+            self.remarks += ["The alert names no known service."] * (not known)
+
+    def take_up(self, earlier: Sequence[Evidence]) -> None:
+        """Give a question that names no service the subject that it implies."""
+        reader, mentions = self.reader, self.request.mentions
+        known = [service.name for service in reader.services]
+        if mentions.services:
+            return
+        last = last_subject(earlier, reader.now) if self.request.refers_back else None
+        if last and not mentions.unknown:
+            self._about(last[0])
+            self.reader, self.again = replace(reader, span=reader.span or last[1]), True
+        elif len(known) == 1 and reader.log_span:  # whatever it calls them, these are the logs
+            self._about(*known)
+        elif not mentions.unknown and (len(known) == 1 or PIPED in known):
+            self._about(PIPED if PIPED in known else known[0])
+
+    async def try_unknown(self) -> str | None:
+        """Only the executor knows whether a source has services that are not listed."""
+        reader, mentions = self.reader, self.request.mentions
+        unknown, intent = mentions.unknown, self.request.intents[0]
+        if mentions.services or not unknown or intent in ("runbook", "action", "beyond", "unclear"):
+            return None
+        read = await reader.health(unknown) or await reader.warnings(unknown)
+        read = read or await reader.deploys(unknown)
+        if read and read.is_error and not read.partial:
+            reason = plain(read.result["error"].replace("`", ""))
+            hint = 'Name a service, or ask "what is wrong?" to check them all.'
+            return paragraphs(f"**Unknown service.** {reason} {cite(read)}", hint)
+        self._about(unknown)
+        return None
 
     async def answer(self) -> str:
-        request, offered = self.request, self.reader.offered
-        intent, services = request.intents[0], self._services()
-        if not any(tool in offered for tool in (HEALTH, LOGS, DEPLOYS)):
-            intent = "runbook" if intent != "catalogue" else intent
-        if (
-            intent == "unclear"
-            and not request.mentions.services
-            or (intent == "unclear" and request.mentions.guessed_from)
-        ):
-            return BEYOND
-        if not services and request.mentions.unknown and intent not in ("runbook", "action"):
-            if refusal := await self._try(request.mentions.unknown):
-                return refusal
-            services = [request.mentions.unknown]
+        reader, request = self.reader, self.request
+        intent, mentions, services = request.intents[0], request.mentions, request.mentions.services
+        only_runbooks = not {HEALTH, LOGS, DEPLOYS} & set(reader.offered)
+        is_named = not mentions.guessed_from and whole_names(request.text, reader.services)[0]
         if intent == "catalogue":
-            return lookups.catalogue(self.reader, services)
+            return lookups.catalogue(reader, services)
+        if intent == "beyond" or (intent == "unclear" and not (is_named or only_runbooks)):
+            return BEYOND
         if intent == "action":
-            steps = await lookups.runbook(self.reader, request, services)
-            return paragraphs(
-                "**Nothing was changed:** triage only reads, and proposes tickets.", steps
-            )
+            steps = await lookups.runbook(reader, request, services)
+            return paragraphs("**Nothing was changed:** triage only reads.", steps)
+        wants_advice = intent == "runbook" and services and not lookups.topic(request, reader)
+        if only_runbooks and intent not in ("health", "logs", "deploys"):
+            self.remarks.append("Only runbooks are available, so nothing was checked.")
+            return await self._look_up("runbook", services)
+        if intent == "runbook" and not (wants_advice and (self.again or not request.says("book"))):
+            return await self._look_up("runbook", services)
+        if mentions.guessed_from and len(services) == 1:
+            self.remarks.append(f"The question was taken to be about {name(services[0])}.")
         if intent == "unclear":
-            self.remarks.append(
-                "The rules did not understand the question, so this is their usual check."
-            )
-        asks_what_to_do = (
-            intent == "runbook"
-            and self.earlier
-            and not lookups.topic(request)
-            and HEALTH in offered
-        )
-        if (
-            intent in ("why", "unclear")
-            or asks_what_to_do
-            or (intent == "health" and not (services and HEALTH in offered))
-        ):
-            text = await self._explain(services)
-        else:
-            text = paragraphs(
-                *[
-                    await self._look_up(each, services)
-                    for each in (request.intents if intent != "runbook" else [intent])
-                ]
-            )
-        return paragraphs(text, *self.remarks)
+            self.remarks.append("The question was not understood, so this is the usual check.")
+        if intent == "health" and not services and reader.has_metrics:
+            return lookups.overview(await reader.health("*"), reader)
+        if intent in ("logs", "deploys") or (intent == "health" and reader.has_metrics):
+            return paragraphs(*[await self._look_up(each, services) for each in request.intents])
+        text = await self._explain(services)
+        if wants_advice and self.again and self.found and self.found[1].trouble:
+            return paragraphs(str(self.found[1]), brief.advice(self.found[0]))
+        return text
 
-    def _services(self) -> list[str]:
-        request, known = self.request, [service.name for service in self.reader.services]
-        mentions = request.mentions
-        if mentions.guessed_from and len(mentions.services) == 1:
-            self.remarks.append(f"The question was taken to be about {name(mentions.services[0])}.")
-        if mentions.services:
-            return mentions.services
-        if (
-            len(known) == 1
-            and (self.reader.log_span or not mentions.unknown)
-            and HEALTH not in self.reader.offered
-        ):
-            return known
-        narrow = request.intents[0] in ("logs", "deploys", "health") or request.ticket
-        follows = (narrow or request.says(_REFERS_BACK)) and not request.says(_EVERYTHING)
-        subject = _last_subject(self.earlier) if follows and not mentions.unknown else None
-        return [subject] if subject else []
-
-    async def _try(self, service: str) -> str | None:
-        """Only the executor knows whether a source has services that are not listed."""
-        reader = self.reader
-        read = (
-            await reader.health(service)
-            or await reader.warnings(service)
-            or await reader.deploys(service)
-        )
-        if read is None or not read.is_error or read.partial:
-            return None
-        self.lost = True
-        return paragraphs(
-            f"**No such service.** {plain(read.result['error'].replace('`', ''))} {cite(read)}",
-            'Name one of them, or ask "what is wrong?" to check them all.',
-        )
-
-    def _everyone(self) -> list[str]:
-        known = [service.name for service in self.reader.services]
-        if len(known) > MOST_SCANNED:
-            self.remarks.append(f"Not checked: {names(known[MOST_SCANNED:])}. Name one to read it.")
-        return known[:MOST_SCANNED]
+    def _first(self, most: int, services: Sequence[str]) -> Sequence[str]:
+        """Of the services given, else of all."""
+        services = services or [service.name for service in self.reader.services]
+        if len(services) > most:
+            self.remarks.append(f"Not checked: {names(services[most:])}. Ask about each by name.")
+        return services[:most]
 
     async def _look_up(self, intent: str, services: Sequence[str]) -> str:
         tool, look_up = _LOOKUPS[intent]
         if tool not in self.reader.offered:
-            return f"**That cannot be checked:** no source of {brief.SOURCES[tool]} is available."
-        chosen = services[:MOST_SCANNED] or ([] if tool == RUNBOOKS else self._everyone())
-        return (
-            await look_up(self.reader, self.request, chosen)
-            or "**Name a service:** none is listed."
-        )
+            return f"**That cannot be checked:** no source of {doubts.SOURCES[tool]} is available."
+        chosen = services if tool == RUNBOOKS else self._first(MOST_SCANNED, services)
+        return await look_up(self.reader, self.request, chosen) or "**Name a service.**"
 
     async def _explain(self, services: Sequence[str]) -> str:
-        if not services or (self.request.mentions.guessed_from and len(services) > 1):
-            return await (self._rank if HEALTH in self.reader.offered else self._scan)(services)
-        if len(services) > MOST_BRIEFS:
-            self.remarks.append(f"Not checked: {names(services[MOST_BRIEFS:])}. Ask about each.")
-        briefs, covered = [], set()
-        for service in services[:MOST_BRIEFS]:
+        reader = self.reader
+        ambiguous = self.request.mentions.guessed_from and len(services) > 1
+        if (ambiguous or not services) and (text := await self._search(services)):
+            return text
+        briefs: list[str] = []
+        covered: set[str] = set()
+        for service in self._first(MOST_BRIEFS, services):
             if service not in covered:
-                case = await follow(self.reader, await self.reader.look(service))
+                case = await follow(reader, await reader.look(service, takes_piped=not briefs))
                 covered.update(case.path)
                 briefs.append(await self._write(case))
         return "\n\n---\n\n".join(briefs)
+
+    async def _search(self, among: Sequence[str]) -> str | None:
+        """None leaves each of `among` to be looked at."""
+        reader = self.reader
+        ranking = await reader.health("*")
+        if ranking and (data(ranking) or LOGS not in reader.offered):
+            case = await search.from_ranking(reader, ranking, among) if data(ranking) else None
+            if case:
+                return await self._write(case)
+            return None if among else lookups.overview(ranking, reader)
+        self.remarks += [f"{line}." for line in doubts.failures(ranking)]
+        if LOGS in reader.offered and (among or reader.services):
+            case, remarks = await search.from_logs(reader, self._first(MOST_SCANNED, among))
+            self.remarks += remarks
+            return await self._write(case)
+        head = "**Inconclusive: there are no metrics or logs to judge.**"
+        missed = [f"{line}." for line in doubts.out_of_reach(reader)]
+        return paragraphs(head, *missed, await self._look_up("deploys", among))
 
     async def _write(self, case: Case) -> str:
         verdict = conclude(case, self.reader.now)
         if verdict.trouble:
             await find_runbook(self.reader, case, self.hints)
-        if self.verdict is None or (verdict.trouble and not self.verdict.trouble):
-            self.case, self.verdict = case, verdict
+        if self.found is None or (verdict.trouble and not self.found[1].trouble):
+            self.found = case, verdict
         return brief.write(case, verdict, self.reader)
-
-    async def _rank(self, preferred: Sequence[str]) -> str:
-        ranking = await self.reader.health("*")
-        suspects = data(ranking).get("suspects")
-        if suspects is None and LOGS in self.reader.offered:
-            self.remarks += [f"{line}." for line in brief.failures(ranking)]
-            return await self._scan(preferred)
-        if not suspects:
-            return self._nothing_found(ranking)
-        top = next((row for row in suspects if row["service"] in preferred), suspects[0])
-        # A caller that was just deployed may be what overloads the top suspect.
-        callers = (r for r in suspects if r.get("suffers_from") == top["service"])
-        start = next((row for row in callers if "deploy_before_change" in row), top)
-        case = await follow(self.reader, await self.reader.look(start["service"]))
-        case.ranking = ranking
-        self.remarks += [f"{line}." for line in _unranked(ranking)]
-        return await self._write(case)
-
-    def _nothing_found(self, ranking: Evidence | None) -> str:
-        result = data(ranking)
-        head = "**Inconclusive: no service could be shown to be healthy.**"
-        if result.get("status") == "healthy":
-            head = (
-                f"**Healthy: no service stands out.** Of {result['services_checked']} checked, "
-                f"{result['by_status']['healthy']} have kept to their usual range since "
-                f"{when(result['window']['start'], self.reader.now)} UTC {cite(ranking)}."
-            )
-        unread = ["Logs and deploys: name a service to have them read"] * (
-            LOGS in self.reader.offered
-        )
-        return paragraphs(head, section("Not checked", [*_unranked(ranking), *unread]))
-
-    async def _scan(self, preferred: Sequence[str]) -> str:
-        """Without metrics, start from the service whose logs have the most new errors."""
-        services = preferred[:MOST_SCANNED] or self._everyone()
-        if not services or LOGS not in self.reader.offered:
-            return paragraphs(
-                "**Inconclusive: there are no metrics or logs to judge.**",
-                await self._look_up("deploys", services),
-            )
-        reads = await together(*map(self.reader.warnings, services))
-        looks = [Look(s, None, read, None) for s, read in zip(services, reads, strict=True)]
-        looks.sort(
-            key=lambda look: [
-                -(s or {}).get("count", 0)
-                for s in (look.errors.lead, next(iter(look.errors.undated), None))
-            ]
-        )
-        case = await follow(self.reader, await self.reader.look(looks[0].service))
-        rest = [look for look in looks if look.service not in case.path]
-        self.remarks += [f"{line}." for line in brief.failures(*(look.logs for look in rest))]
-        for troubled, words in ((True, "New errors are also in"), (False, "No new errors are in")):
-            if some := [look for look in rest if look.troubled == troubled and data(look.logs)]:
-                self.remarks.append(
-                    f"{words} {names([look.service for look in some], MOST_SCANNED)} {cite(*(look.logs for look in some))}."
-                )
-        return await self._write(case)
-
-
-def _unranked(ranking: Evidence | None) -> list[str]:
-    words = {"no_data": "No usable metrics for", "no_traffic": "No traffic to judge in"}
-    blind = [
-        f"{words[key]} {names(data(ranking)[key])} {cite(ranking)}"
-        for key in words
-        if key in data(ranking)
-    ]
-    return [*brief.failures(ranking), *blind]

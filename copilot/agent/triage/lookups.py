@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
-from copilot.agent.triage.brief import PLANTED, deploy_line, failures, signature_line
+from copilot.agent.triage import doubts
+from copilot.agent.triage.brief import deploy_line, signature_line, suspect_line
+from copilot.agent.triage.names import PLACEHOLDER, whole_names
 from copilot.agent.triage.question import Request
-from copilot.agent.triage.reads import RUNBOOKS, Look, Reader, data, together
+from copilot.agent.triage.reads import LOGS, RUNBOOKS, Reader, data, has_logs, together
 from copilot.agent.triage.signatures import is_planted
 from copilot.agent.triage.steps import next_step
-from copilot.agent.triage.verdict import has_logs
+from copilot.agent.triage.verdict import UNJUDGED
 from copilot.agent.triage.wording import cite, code, name, names, paragraphs, plain, section, when
 from copilot.clock import parse_time
 from copilot.records import Evidence
@@ -18,124 +20,137 @@ from copilot.tools.deploys import MAX_HOURS
 MOST_LINES = 8
 _ASKING = (
     r"(?i)\b(?:(?:what|where)(?:'s| is| does)|is there|do we have|show(?: me)?|find|search|give me|"
-    r"how (?:do|can|should) (?:i|we|you)|how to|(?:run|play) ?-?books?|the|an?|for|say|about|please|it|that|this|and|on)\b|\?"
+    r"(?:how|what) (?:do|can|should) (?:i|we|you)(?: do)?|how to|(?:run|play) ?-?books?|"
+    r"the|an?|for|say|about|please|it|that|this|and|on)\b|[?,]"
+)
+_SOUGHT = (
+    r"\b(?:mention(?:s|ing)?|containing|matching|(?:search|grep)\b.* for) ([^§?]+?)"
+    r"(?: (?:in|from|since|over|today)\b|\W*$)"
 )
 
 
-def _bullets(lines: Sequence[str], rest: str) -> str:
-    shown = [*lines[:MOST_LINES], *[rest] * (len(lines) > MOST_LINES)]
-    return "\n".join(f"- {line}" for line in shown)
+def _bullets(lines: Sequence[str], *reads: Evidence) -> str:
+    rest = [f"More are in {cite(*reads)}"] * (len(lines) > MOST_LINES)
+    return "\n".join(f"- {line}" for line in [*lines[:MOST_LINES], *rest])
 
 
 def _problems(*reads: Evidence | None) -> str:
-    return section("Not checked", list(failures(*reads)))
+    return section("Not checked", doubts.failures(*reads))
+
+
+def _answered(reads: Sequence[Evidence | None]) -> list[Evidence]:
+    return [read for read in reads if read and not read.is_error]
+
+
+def overview(ranking: Evidence | None, reader: Reader) -> str:
+    """Every service at once, by its metrics alone."""
+    result, head = data(ranking), "**Inconclusive: the metrics do not show that all is well.**"
+    lines = [suspect_line(row, reader.now) for row in result.get("suspects", ())]
+    if result.get("status") == "healthy":
+        well, since = result["by_status"]["healthy"], when(result["window"]["start"], reader.now)
+        head = f"**Healthy: no service is in trouble{' now' * bool(lines)}.** "
+        head += f"Of {result['services_checked']} checked since {since} UTC, {well} are healthy"
+        head += f" {cite(ranking)}."
+    elif lines:
+        head = f"**Not all is well.** The suspects, likeliest cause first {cite(ranking)}:"
+    unread = ["Logs: name a service to have them read"] * (LOGS in reader.offered and not lines)
+    missed = [*doubts.unranked(ranking), *doubts.out_of_reach(reader), *unread]
+    return paragraphs(head, _bullets(lines, *_answered([ranking])), section("Not checked", missed))
 
 
 async def health(reader: Reader, request: Request, services: Sequence[str]) -> str:
     reads = await together(*map(reader.health, services))
-    return paragraphs(
-        *(_health(read, reader) for read in reads if read and data(read)), _problems(*reads)
-    )
+    missed = section("Not checked", [*doubts.failures(*reads), *doubts.out_of_reach(reader)])
+    return paragraphs(*(_health(read, reader.now) for read in _answered(reads)), missed)
 
 
-def _health(read: Evidence, reader: Reader) -> str:
-    result, now, source = read.result, reader.now, cite(read)
-    state = {"no_traffic": "has no traffic", "no_data": "cannot be judged"}.get(result["status"])
-    head = f"**{name(result['service'])} {state or 'is ' + result['status']}**"
-    if state or "ended" in result:
+def _health(read: Evidence, now: datetime) -> str:
+    result, lead = read.result, ""
+    status, began = result["status"], result["began"]
+    head = f"**{name(result['service'])} {UNJUDGED.get(status, f'is {status}')}**"
+    if status in UNJUDGED:
         head += f": {plain(result['reason'])}"
-    if "ended" in result:
-        head += f", from {when(result['began'], now)} to {when(result['ended'], now)} UTC"
-    elif result["began"] and not state:
-        head += f" since {when(result['began'], now)} UTC"
-    lines = [plain(row["finding"]) for row in result["metrics"]]
-    leads = [f"{head} {source}.", _bullets(lines, f"More are in {source}")]
+    elif "ended" in result:
+        head += f" now, but was not from {when(began, now)} to {when(result['ended'], now)} UTC"
+    elif began:
+        head += f" since {when(began, now)} UTC"
     if origin := result.get("likely_origin"):
-        leads.append(f"It probably suffers from {name(origin['service'])} {source}.")
+        lead = f"It probably suffers from {name(origin['service'])} {cite(read)}."
     elif deploy := result.get("deploy_before_change"):
-        at = when(deploy["time"], now)
-        leads.append(
-            f"It began just after the deploy of {code(deploy['version'])} at {at} UTC {source}."
-        )
-    return paragraphs(*leads)
+        what = f"{code(deploy['version'])} at {when(deploy['time'], now)} UTC"
+        lead = f"That began just after the deploy of {what} {cite(read)}."
+    lines = [plain(row["finding"]) for row in result["metrics"]]
+    return paragraphs(f"{head} {cite(read)}.", _bullets(lines, read), lead)
 
 
 async def deploys(reader: Reader, request: Request, services: Sequence[str]) -> str:
-    latest = request.says(r"\b(?:last|latest|version|when|who)\b") and not reader.span
-    least = timedelta(hours=MAX_HOURS if latest else 0 if reader.span else 24)
-    reads = await together(*(reader.deploys(service, least) for service in services))
-    good = [read for read in reads if read and data(read)]
-    if not good:
-        return _problems(*reads)
     span, now = reader.span, reader.now
+    latest = not span and request.says(r"\b(?:last|latest|version|when|who)\b")
+    least = timedelta(hours=MAX_HOURS if latest else 0 if span else 24)
+    reads = await together(*(reader.deploys(service, least) for service in services))
+    if not (good := _answered(reads)):
+        return _problems(*reads)
     rows = [
-        (deploy, read)
+        (deploy["time"], deploy, read)
         for read in good
         for deploy in read.result["deploys"][: 3 if latest else None]
         if not (span and deploy["time"]) or span.start <= parse_time(deploy["time"]) <= span.end
     ]
-    rows.sort(key=lambda row: row[0]["time"] or "~", reverse=True)
     lines = [
-        f"{when(deploy['time'], now) + ' UTC' if deploy['time'] else 'Time unknown'}, "
+        f"{f'{when(time, now)} UTC' if time else 'Time unknown'}, "
         f"{name(read.result['service'])}: {deploy_line(deploy)} {cite(read)}"
-        for deploy, read in rows
+        for time, deploy, read in sorted(rows, key=lambda row: row[0] or "~", reverse=True)
     ]
     period = f"in the last {good[0].result['window']['hours']} h"
-    if span and now - span.start <= timedelta(hours=MAX_HOURS):
+    if span and reader.looks_back <= timedelta(hours=MAX_HOURS):
         period = "in that period"
-    who = names([read.result["service"] for read in good], 12)
+    head = "**Latest deploys**" if latest else f"**Deploys {period}, newest first**"
     if not lines:
-        return paragraphs(f"**No deploys** to {who} {period} {cite(*good)}.", _problems(*reads))
-    head = "Latest deploys" if latest else f"Deploys {period}, newest first"
-    return paragraphs(
-        f"**{head}**", _bullets(lines, f"Older ones are in {cite(*good)}"), _problems(*reads)
-    )
+        where = names([read.result["service"] for read in good], len(good))
+        head = f"**No deploys** to {where} {period} {cite(*good)}."
+    return paragraphs(head, _bullets(lines, *good), _problems(*reads))
 
 
 async def logs(reader: Reader, request: Request, services: Sequence[str]) -> str:
-    sought = re.search(
-        r"\b(?:mention(?:s|ing)?|containing|matching|(?:search|grep)\b.* for) ([^§?]+?)(?: (?:in|from|since|over|today)\b|\W*$)",
-        request.mentions.rest,
-    )
-    pattern = "|".join(request.quoted)[:200] or (sought[1] if sought else None)
+    sought = re.search(_SOUGHT, request.mentions.rest)
+    pattern = "|".join(request.quoted) or (sought[1] if sought else "")
     level = "WARN" if request.says(r"\bwarn") else "ERROR"
     if not request.says(r"\b(?:warn|error|exception|panic|trace)"):
         level = "ALL" if pattern else "WARN"
-    reads = await together(*(reader.logs(service, level, pattern=pattern) for service in services))
-    good = [read for read in reads if read and data(read)]
-    return paragraphs(*(_logs(read, reader) for read in good), _problems(*reads))
+    jobs = (reader.logs(service, level, pattern=pattern[:200] or None) for service in services)
+    reads = await together(*jobs)
+    found = sorted(_answered(reads), key=lambda read: not read.result["signatures"])
+    return paragraphs(*(_logs(read, reader.now) for read in found), _problems(*reads))
 
 
-def _logs(read: Evidence, reader: Reader) -> str:
-    args, source = read.args, cite(read)
-    what = {"ERROR": "errors", "WARN": "warnings or errors", "ALL": "events"}[args["level"]]
-    what += f" with {code(args['pattern'])}" if args["pattern"] else ""
-    where = f"in {name(args['service'])} from {when(args['start'], reader.now)} to {when(args['end'], reader.now)} UTC"
-    signatures = read.result["signatures"]
-    if not signatures:
-        if has_logs(Look(args["service"], None, read, None)):
-            return f"**No {what}** {where} {source}."
+def _logs(read: Evidence, now: datetime) -> str:
+    result, source = read.result, cite(read)
+    what = {"ERROR": "errors", "WARN": "warnings or errors", "ALL": "events"}[result["level"]]
+    what += f" with {code(result['pattern'])}" if "pattern" in result else ""
+    start, end = (when(result["window"][edge], now) for edge in ("start", "end"))
+    where = f"in {name(result['service'])} from {start} to {end} UTC"
+    if not has_logs(read):
         return f"**No logs at all** {where} {source}. That is not a sign of health."
-    lines = [
-        signature_line(s, "trend unknown" if s["trend"] == "unknown" else s["trend"])
-        for s in signatures
-        if not is_planted(s)
-    ]
+    if not result["signatures"]:
+        return f"**No {what}** {where} {source}."
+    lines = [signature_line(s) for s in result["signatures"] if not is_planted(s)]
     return paragraphs(
-        f"**{what[0].upper()}{what[1:]}** {where}: {read.result['total_events']} {source}.",
-        _bullets(lines, f"More are in {source}"),
-        f"{PLANTED} {source}." * (len(lines) < len(signatures)),
+        f"**{what[0].upper()}{what[1:]}** {where}: {result['total_events']} {source}.",
+        _bullets(lines, read),
+        f"{doubts.PLANTED} {source}." * (len(lines) < len(result["signatures"])),
     )
 
 
-def topic(request: Request) -> str:
-    """The question without the words that only ask for a runbook."""
-    return " ".join(re.sub(_ASKING, " ", request.text).split())[:1000]
+def topic(request: Request, reader: Reader) -> str:
+    """The question without its services, or the words that only ask for a runbook."""
+    text = whole_names(request.text, reader.services)[1].replace(PLACEHOLDER, " ")
+    return " ".join(re.sub(_ASKING, " ", text).split())[:1000]
 
 
 async def runbook(reader: Reader, request: Request, services: Sequence[str]) -> str:
-    query = topic(request) or request.text
-    service = services[0] if len(services) == 1 else None
+    # A word of the topic, such as 'queue', is no reason to keep to one service's runbooks.
+    service = services[0] if len(services) == 1 and not request.mentions.guessed_from else None
+    query = topic(request, reader) or service or request.text
     read = await reader.read(RUNBOOKS, query=query, service=service, k=3)
     if read is None or read.is_error:
         return _problems(read)
@@ -158,4 +173,4 @@ def catalogue(reader: Reader, services: Sequence[str]) -> str:
             *([f"is called by {names(callers, 20)}"] if callers else []),
         ]
         lines.append(f"**{name(service.name)}** {'; '.join(facts)}.")
-    return paragraphs(*lines)
+    return paragraphs(*lines) or "**That service is not in the catalogue.**"

@@ -24,16 +24,16 @@ _SLOTS = (
 _ORDINARY = """
 a an the it its this that these those there here they them we us you i my our me all any anything
 everything something nothing each every some one else other others what which who why how now today
-tonight yesterday last past recent recently latest since prod production staging system systems site
-website app apps application service services platform cluster stack things stuff api apis server
-servers request requests traffic latency error errors log logs file files input output pipe stdin cpu
-memory rate health deploy deploys release alert incident issue problem users customers people please
-and or of in on to for with at by is are was were not up down slow failing general more detail order
-morning afternoon evening night week hour day job build pod pods still so very really being again
-on-call follow-up roll-back roll-out time-out time-outs timed-out error-rate root-cause out-of-memory
-post-mortem re-run re-check double-check real-time end-to-end built-in read-only sev-1 sev-2 sev-3
-sev-4 user-facing customer-facing stack-trace run-book error_rate request_rate cpu_percent
-memory_percent latency_p95_ms
+tonight yesterday last past recent recently latest since prod production staging system systems
+site website app apps application service services platform cluster stack things stuff api apis
+server servers request requests traffic latency error errors log logs file files input output pipe
+stdin cpu memory rate health deploy deploys release alert incident issue problem users customers
+people please and or of in on to for with at by is are was were not up down slow failing general
+more detail order morning afternoon evening night week hour day job build pod pods still so very
+really being again on-call follow-up roll-back roll-out time-out time-outs timed-out error-rate
+root-cause out-of-memory post-mortem re-run re-check double-check real-time end-to-end built-in
+read-only sev-1 sev-2 sev-3 sev-4 user-facing customer-facing stack-trace run-book error_rate
+request_rate cpu_percent memory_percent latency_p95_ms
 """
 
 

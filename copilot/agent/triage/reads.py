@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Awaitable, Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import TypeVar
@@ -11,10 +11,12 @@ import anyio
 
 from copilot.agent.triage.signatures import Errors, sort_errors
 from copilot.agent.triage.spans import Span
+from copilot.agent.triage.wording import name
 from copilot.analysis.health import DEPLOY_LEAD
 from copilot.clock import iso, parse_time
 from copilot.records import Evidence, Json, Service
 from copilot.tools.deploys import MAX_HOURS
+from copilot.tools.health import MAX_MINUTES
 
 Call = Callable[[str, Json], Awaitable[Evidence]]
 Result = TypeVar("Result")
@@ -22,7 +24,8 @@ Result = TypeVar("Result")
 HEALTH, LOGS, DEPLOYS = "get_service_health", "query_logs", "get_recent_deploys"
 RUNBOOKS, TICKET = "search_runbooks", "create_incident_ticket"
 USUAL_WINDOW = timedelta(hours=1)
-LONGEST_HEALTH_MINUTES = 240
+PIPED = "stdin"
+"""The service that piped logs belong to unless they were given another."""
 LEAD_IN = timedelta(minutes=10)
 
 
@@ -43,7 +46,16 @@ def data(evidence: Evidence | None) -> Json:
     return {} if evidence is None or evidence.is_error else evidence.result
 
 
-@dataclass(frozen=True)
+def has_logs(read: Evidence | None) -> bool:
+    """Whether the source has lines in the window, of whatever level."""
+    logs = data(read)
+    filtered = [count for why, count in logs.get("left_out", {}).items() if why != "outside_window"]
+    covers, window = logs.get("data_covers"), logs.get("window", {})
+    overlaps = covers and covers["start"] <= window["end"] and covers["end"] >= window["start"]
+    return bool(logs.get("total_events") or any(filtered) or overlaps)
+
+
+@dataclass(frozen=True, eq=False)
 class Look:
     """One service's health, logs and deploys. None is a tool that is not offered."""
 
@@ -51,6 +63,25 @@ class Look:
     health: Evidence | None
     logs: Evidence | None
     deploys: Evidence | None
+
+    @property
+    def who(self) -> str:
+        return name(self.service)
+
+    @property
+    def metrics(self) -> Sequence[Json]:
+        return list(data(self.health).get("metrics", ()))
+
+    @property
+    def unusual(self) -> list[Json]:
+        """The metrics that are out of their range, else those that were."""
+        now = [row for row in self.metrics if row["state"] in ("high", "low", "over_limit")]
+        return now or [row for row in self.metrics if row["state"] == "recovered"]
+
+    @property
+    def dependencies(self) -> Sequence[Json]:
+        """A row has a reason unless that service has been healthy throughout."""
+        return list(data(self.health).get("dependencies", ()))
 
     @property
     def status(self) -> str | None:
@@ -86,7 +117,7 @@ class Look:
         latest = data(self.health).get("last_deploy")
         return list(data(self.deploys).get("deploys", [latest] if latest else []))
 
-    @property
+    @cached_property
     def deploy(self) -> Json | None:
         """The one that came just before the trouble."""
         began = self.began
@@ -110,6 +141,8 @@ class Reader:
     span: Span | None
     """The one that the question or the alert names."""
     log_span: Span | None
+    reach = timedelta(minutes=MAX_MINUTES)
+    """How far back metrics can be judged."""
 
     async def read(self, tool: str, **args: object) -> Evidence | None:
         return await self.call(tool, args) if tool in self.offered else None
@@ -121,11 +154,16 @@ class Reader:
     def looks_back(self) -> timedelta:
         return self.now - self.span.start if self.span else USUAL_WINDOW
 
+    @property
+    def has_metrics(self) -> bool:
+        """Today's metrics are no answer to a question about last week."""
+        return HEALTH in self.offered and not (self.span and self.span.end < self.now - self.reach)
+
     async def health(self, service: str) -> Evidence | None:
-        minutes = max(
-            5, min(LONGEST_HEALTH_MINUTES, math.ceil(self.looks_back.total_seconds() / 60))
-        )
-        return await self.read(HEALTH, service=service, window_minutes=minutes)
+        if not self.has_metrics:
+            return None
+        minutes = math.ceil(min(self.looks_back, self.reach).total_seconds() / 60)
+        return await self.read(HEALTH, service=service, window_minutes=max(5, minutes))
 
     async def deploys(
         self, service: str, least: timedelta = timedelta(hours=24)
@@ -145,13 +183,13 @@ class Reader:
         logs = await self.logs(service, "WARN", span)
         return await self.logs(service, "ERROR", span) if data(logs).get("next_page") else logs
 
-    async def look(self, service: str) -> Look:
-        look = Look(
-            service,
-            *await together(self.health(service), self.warnings(service), self.deploys(service)),
-        )
+    async def look(self, service: str, *, takes_piped: bool = False) -> Look:
+        """With `takes_piped`, logs that were piped in without a name count as this service's."""
+        piped = takes_piped and any(known.name == PIPED for known in self.services)
+        reads = self.health(service), self.warnings(PIPED if piped else service)
+        look = Look(service, *await together(*reads, self.deploys(service)))
         # Errors that began before the window would pass for old noise.
         if look.logs and look.onset and look.onset < parse_time(look.logs.args["start"]):
-            logs = await self.warnings(service, Span(look.onset - LEAD_IN, self.now))
-            return Look(service, look.health, logs, look.deploys)
+            span = Span(look.onset - LEAD_IN, self.now)
+            return replace(look, logs=await self.warnings(look.logs.args["service"], span))
         return look

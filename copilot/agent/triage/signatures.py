@@ -1,6 +1,5 @@
 """Sorts a service's log signatures into news, old noise and planted instructions."""
 
-import re
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
@@ -9,9 +8,9 @@ from copilot.clock import parse_time
 from copilot.records import Evidence, Json
 
 NEAR = timedelta(minutes=2)
+SHORTEST_GIST = 25
 MAIN_SHARE = 0.1
 """An error this common, beside the commonest, may lead if it came first."""
-_EXCEPTION = r"(?m)^(?:Caused by: )?((?:[\w$]+\.)*\w*(?:Error|Exception|Timeout)\w*(?:: .*)?)$"
 
 
 @dataclass
@@ -42,14 +41,18 @@ def is_planted(signature: Json) -> bool:
 
 
 def message(signature: Json) -> str:
-    """Its first line, with the parts that vary masked."""
+    """With the parts that vary masked. A stack trace's is 'its first line | its exception'."""
     return str(signature["template"]).strip().partition("\n")[0]
 
 
-def exception(signature: Json) -> str | None:
-    """The innermost exception of its stack trace, if the first line does not already name it."""
-    found = re.findall(_EXCEPTION, str(signature.get("sample", "")).partition("\n")[2])
-    return found[-1] if found and found[-1].partition(":")[0] not in message(signature) else None
+def gist(signature: Json) -> str:
+    """The exception if there is one, as the line above it often says only that something failed."""
+    _, _, last = message(signature).rpartition(" | ")
+    return last if len(last) >= SHORTEST_GIST else message(signature)
+
+
+def trend(signature: Json) -> str:
+    return "of unknown trend" if signature["trend"] == "unknown" else str(signature["trend"])
 
 
 def _time(signature: Json, key: str) -> datetime | None:
@@ -69,8 +72,10 @@ def sort_errors(logs: Evidence | None, onset: datetime | None) -> Errors:
             onset and last and last < onset - NEAR
         ):
             errors.old.append(signature)
-        elif signature["trend"] != "unknown" or _appears(signature, logs):
+        elif signature["trend"] != "unknown":
             errors.fresh.append(signature)
+        elif _appears(signature, logs) and _stands_out(signature, logs):
+            errors.fresh.append({**signature, "trend": "new within these logs"})
         elif _surges([count or 0 for count in histograms.get(signature["id"], ())]):
             errors.fresh.append({**signature, "trend": "rising"})
         else:
@@ -84,15 +89,20 @@ def sort_errors(logs: Evidence | None, onset: datetime | None) -> Errors:
 def _appears(signature: Json, logs: Evidence) -> bool:
     """Whether it was absent for longer than its own pace since then would explain."""
     first, last = _time(signature, "first_seen"), _time(signature, "last_seen")
-    if first is None or last is None:
+    if first is None or last is None or signature["count"] < 3:
         return bool(signature["level"] == "FATAL")
-    covered = (logs.result.get("data_covers") or {}).get("start") or logs.args["start"]
-    quiet = first - max(parse_time(logs.args["start"]), parse_time(covered))
-    if signature["count"] < 3:
-        return bool(signature["level"] == "FATAL")
-    return bool(
-        quiet > 5 * (last - first) / (signature["count"] - 1) and quiet > (last - first) / 10
-    )
+    starts = (logs.result["window"], logs.result.get("data_covers") or logs.result["window"])
+    quiet = first - max(parse_time(span["start"]) for span in starts)
+    return bool(quiet > (last - first) * max(5 / (signature["count"] - 1), 0.1))
+
+
+def _stands_out(signature: Json, logs: Evidence) -> bool:
+    """A long log has many rare messages that happen to start somewhere in the middle."""
+    most = max(s["count"] for s in logs.result["signatures"] if is_error(s) == is_error(signature))
+    last, end = _time(signature, "last_seen"), parse_time(logs.result["window"]["end"])
+    at_the_end = last is not None and end - last <= NEAR
+    common: bool = signature["count"] >= MAIN_SHARE * most
+    return common or at_the_end or signature["level"] == "FATAL"
 
 
 def _surges(counts: list[float]) -> bool:

@@ -9,9 +9,24 @@ from copilot.clock import parse_span, parse_time
 AROUND = timedelta(minutes=30)
 LONGEST = timedelta(days=3650)
 _COUNTS = {
-    **{"a": 1, "an": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "ten": 10},
-    **{"twelve": 12, "fifteen": 15, "twenty": 20, "thirty": 30, "few": 5, "couple of": 2},
-    **{"couple": 2, "half an": 0.5, "half": 0.5},
+    "a": 1,
+    "an": 1,
+    "one": 1,
+    "two": 2,
+    "three": 3,
+    "four": 4,
+    "five": 5,
+    "six": 6,
+    "ten": 10,
+    "twelve": 12,
+    "fifteen": 15,
+    "twenty": 20,
+    "thirty": 30,
+    "few": 5,
+    "couple of": 2,
+    "couple": 2,
+    "half an": 0.5,
+    "half": 0.5,
 }
 _UNIT = r"seconds?|secs?|minutes?|mins?|hours?|hrs?|days?|weeks?|months?"
 _LENGTH = (
@@ -27,6 +42,8 @@ _MOMENT = (
 class Span:
     start: datetime
     end: datetime
+    moment: datetime | None = None
+    """The one time that was named, if the span is only what lies around it."""
 
 
 def find_span(text: str, now: datetime) -> Span | None:
@@ -37,7 +54,8 @@ def find_span(text: str, now: datetime) -> Span | None:
         return None
     if span is None or span.start >= min(span.end, now):
         return None
-    return Span(max(span.start, now - LONGEST).astimezone(UTC), min(span.end, now).astimezone(UTC))
+    start, end = max(span.start, now - LONGEST), min(span.end, now)
+    return Span(start.astimezone(UTC), end.astimezone(UTC), span.moment)
 
 
 def _by_clock(text: str, now: datetime) -> Span | None:
@@ -54,7 +72,7 @@ def _by_clock(text: str, now: datetime) -> Span | None:
         moment = _moment(match[1], now, day)
         if re.fullmatch(r"\d{4}-\d\d-\d\d", match[1]):
             return Span(moment, moment + timedelta(days=1))
-        return Span(moment - AROUND, moment + AROUND)
+        return Span(moment - AROUND, moment + AROUND, moment)
     return None
 
 

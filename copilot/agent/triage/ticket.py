@@ -2,13 +2,14 @@
 
 import hashlib
 
-from copilot.agent.triage.case import Case, unusual_metrics
+from copilot.agent.triage.case import Case
 from copilot.agent.triage.question import TicketWish
-from copilot.agent.triage.reads import TICKET, Reader, data
+from copilot.agent.triage.reads import TICKET, Reader
 from copilot.agent.triage.verdict import Verdict
 from copilot.agent.triage.wording import cite, code
 from copilot.analysis.metrics import ERROR_LIMIT, metric_named
 
+_NONE = "**Ticket:** none was proposed, as"
 _OUTCOMES = {
     "created": "filed",
     "duplicate": "already filed, so not filed again",
@@ -18,13 +19,11 @@ _OUTCOMES = {
 }
 
 
-def _severity(case: Case | None, verdict: Verdict | None) -> str:
-    if case is None or verdict is None:
-        return "SEV3"
-    if any(look.status == "down" for look in case.chain[:1]):
+def _severity(case: Case, verdict: Verdict) -> str:
+    if case.asked.status == "down":
         return "SEV1"
-    metrics = data(case.asked.health).get("metrics", ())
-    if any(r["metric"] == "error_rate" and (r["current"] or 0) >= ERROR_LIMIT for r in metrics):
+    errors = [row["current"] for row in case.asked.unusual if row["metric"] == "error_rate"]
+    if errors and errors[0] >= ERROR_LIMIT:
         return "SEV2"
     return "SEV3" if verdict.trouble else "SEV4"
 
@@ -34,35 +33,31 @@ def _title(case: Case, verdict: Verdict) -> str:
     asked, origin = case.asked, case.origin
     if not verdict.trouble:
         return f"{asked.service}: reported problem, not confirmed by triage"
-    labels = [metric_named(row["metric"]).label for row in unusual_metrics(asked)]
-    title = f"{asked.service}: " + (f"unusual {labels[0]}" if labels else "errors")
+    symptoms = [
+        f"{'low' if row['state'] == 'low' else 'high'} {metric_named(row['metric']).label}"
+        for row in asked.unusual
+    ]
+    fallback = "errors in the logs" if asked.errors.lead or asked.errors.undated else "suspected"
+    title = f"{asked.service}: {next(iter(symptoms), fallback)}"
     if origin is not asked:
         title += f", likely from {origin.service}"
     return title + (f" after deploy {origin.deploy['version']}" if origin.deploy else "")
 
 
 async def propose(
-    reader: Reader, wish: TicketWish, summary: str, case: Case | None, verdict: Verdict | None
+    reader: Reader, wish: TicketWish, summary: str, found: tuple[Case, Verdict] | None
 ) -> str:
-    if wish.only_if_trouble and not (verdict and verdict.trouble):
-        return "**Ticket:** none was proposed, as no trouble was found."
+    if wish.only_if_trouble and not (found and found[1].trouble):
+        return f"{_NONE} no trouble was found."
     if TICKET not in reader.offered:
-        return "**Ticket:** none was proposed, as this run or this user may not file one."
-    title = wish.title or (_title(case, verdict) if case and verdict else None)
-    if title is None:
-        return "**Ticket:** none was proposed, as nothing was found. Name a service, or give a title in quotes after the word titled."
-    title, severity = " ".join(title.split())[:100], wish.severity or _severity(case, verdict)
-    key = "triage-" + hashlib.sha256(f"{severity} {title} {summary}".encode()).hexdigest()[:16]
-    args = {
-        "title": title,
-        "severity": severity,
-        "summary": summary[:10_000],
-        "idempotency_key": key,
-    }
-    read = await reader.call(TICKET, args)
-    outcome = (
-        f"not filed: {code(read.result['error'], 300)}"
-        if read.is_error
-        else _OUTCOMES[read.result["status"]]
-    )
-    return f"**Ticket:** {outcome} {cite(read)}."
+        return f"{_NONE} this run or this user may not file one."
+    title = " ".join((wish.title or (_title(*found) if found else "")).split())[:100]
+    if not title:
+        return f'{_NONE} nothing was found. Name a service, or add: titled "...".'
+    severity = wish.severity or (_severity(*found) if found else "SEV3")
+    key = hashlib.sha256(f"{severity} {title} {summary}".encode(errors="replace")).hexdigest()
+    fields = {"title": title, "severity": severity, "summary": summary[:10_000]}
+    sent = await reader.call(TICKET, {**fields, "idempotency_key": f"triage-{key[:16]}"})
+    if sent.is_error:
+        return f"**Ticket:** not filed: {code(sent.result['error'], 300)} {cite(sent)}."
+    return f"**Ticket:** {_OUTCOMES[sent.result['status']]} {cite(sent)}."

@@ -1,7 +1,7 @@
 """Writes outside text into Markdown so that it stays text."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from copilot.clock import parse_time
@@ -71,9 +71,13 @@ def when(moment: str | datetime, now: datetime) -> str:
     return f"{time:%H:%M}" if time.date() == now.date() else f"{time:%Y-%m-%d %H:%M}"
 
 
-def section(title: str, items: Sequence[str]) -> str:
+def section(title: str, items: Iterable[str]) -> str:
     lines = [f"- {item}" for item in dict.fromkeys(items)]
     return "\n".join([f"**{title}**", "", *lines]) if lines else ""
+
+
+def sentences(*parts: str) -> str:
+    return " ".join(f"{part}." for part in parts if part)
 
 
 def paragraphs(*parts: str) -> str:
