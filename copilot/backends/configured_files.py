@@ -68,7 +68,7 @@ def open_files(settings: Settings, site: Site) -> ServiceFiles:
         if isinstance(table.logs, dict):
             raise UsageError(f"{site.origin}: services.{name}.logs: must be a path for kind files")
         if table.logs:
-            paths[name] = paths.pop(table.logs, None) or [str(site.path(table.logs))]
+            paths[name] = paths.pop(table.logs, []) or [str(site.path(table.logs))]
     if not paths:
         raise UsageError(f"{site.origin}: logs.paths: name at least one file, folder or glob")
     try:

@@ -117,7 +117,7 @@ class _Search:
         self.add(lines)
 
     def _owners(self) -> dict[Shape, Signature]:
-        """Loudest first. Of signatures that a server cannot tell apart, the loudest has the shape."""
+        """Loudest first. Of signatures that a server cannot tell apart, the loudest is kept."""
         whole_lines = {event.message.strip() for event in self.lines.values()}
         owners: dict[str, tuple[Shape, Signature]] = {}
         for signature in self.signatures:

@@ -208,8 +208,8 @@ class _Reader:
 
     async def _lines(self, logql: str, period: Period, limit: int, direction: str) -> Lines:
         start, end = (bound * _NANOSECONDS for bound in period)
-        span = {"start": start, "end": end, "limit": limit, "direction": direction}
-        data = await self._ask("query_range", {"query": logql, **span})
+        span = {"start": start, "end": end, "limit": limit}
+        data = await self._ask("query_range", {"query": logql, "direction": direction, **span})
         with self._server.reading():
             rows = [
                 (int(stamp), text, repr(sorted(stream["stream"].items())), level)

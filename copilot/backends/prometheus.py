@@ -3,13 +3,15 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from string import Template
+from typing import NamedTuple
 
 from copilot.backends.discovery import DiscoveredCatalogue
 from copilot.backends.prometheus_api import PrometheusApi, lacking
 from copilot.backends.prometheus_presets import ERRORS, UNJUDGED, Convention
+from copilot.backends.prometheus_results import Gathered, Values, some
 from copilot.backends.prometheus_settings import Settings
 from copilot.backends.promql import any_of, joined, quote
 from copilot.backends.settings import Site
@@ -24,8 +26,6 @@ MAX_POINTS = 720
 # Tags each result with its group, so that one request can serve every way of naming a service.
 _GROUP = "copilot_group"
 _BOUNDS = "_bounds"
-
-Values = list[float | None]
 
 
 @dataclass(frozen=True)
@@ -51,12 +51,11 @@ class _Grid:
         return {"start": self.start, "end": end, "step": self.step}
 
 
-@dataclass
-class _Gathered:
-    values: dict[str, dict[str, Values]] = field(default_factory=lambda: defaultdict(dict))
-    ceilings: dict[str, float] = field(default_factory=dict)
-    failed: set[str] = field(default_factory=set)
-    gaps: list[str] = field(default_factory=list)
+class _Row(NamedTuple):
+    group: _Group
+    service: str
+    labels: dict[str, str]
+    values: Values
 
 
 class Prometheus(PrometheusApi):
@@ -78,17 +77,20 @@ class Prometheus(PrometheusApi):
 
     async def series(self, services: Sequence[str], start: datetime, end: datetime) -> MetricReport:
         await self.catalogue.discover()
-        groups, grid, got = self._groups(services), self._grid(start, end), _Gathered()
+        groups, grid, got = self._groups(services), self._grid(start, end), Gathered()
         metrics = dict.fromkeys(name for group in groups for name in self._queries(group))
         await each(lambda metric: self._gather(metric, groups, grid, got), metrics)
         got.gaps += await self._thinly_sampled(groups, grid, got)
-        got.gaps += self._misread(got)
-        counted = ERRORS in metrics and not {ERRORS, UNJUDGED} & got.failed
+        if ERRORS in metrics:
+            got.work_out_error_rates()
+        elif await self._own_ratio_works(grid, got):
+            got.fill_error_rates()
+        got.note_missing(self._settings.named_metrics())
         first = datetime.fromtimestamp(grid.start, UTC)
         series = [
             Series(service, metric, first, grid.step, values, ceiling)
             for service in services
-            for metric, values in _derived(got.values[service], counted=counted).items()
+            for metric, values in got.public(service).items()
             for ceiling in [got.ceilings.get(service) if metric == "latency_p95_ms" else None]
         ]
         return MetricReport(series, tuple(dict.fromkeys(got.gaps)))
@@ -151,8 +153,8 @@ class Prometheus(PrometheusApi):
 
     async def _rows(
         self, templates: Sequence[str | None], groups: list[_Group], grid: _Grid, *, instant: bool
-    ) -> tuple[list[tuple[_Group, str, dict[str, str], list[tuple[float, float]]]], list[str]]:
-        """One request. Each row is a group, a service, the labels and the points."""
+    ) -> tuple[list[_Row], list[str]]:
+        """One request for all the groups, and the server's warnings."""
         query = " or ".join(
             text
             for number, (template, group) in enumerate(zip(templates, groups, strict=True))
@@ -172,36 +174,47 @@ class Prometheus(PrometheusApi):
                     raise BackendError(f"its result lacks the label {group.label}; use $service")
                 if service := group.services.get(value):
                     points = [row["value"]] if instant else row["values"]
-                    rows.append(
-                        (group, service, row["metric"], [(float(t), float(v)) for t, v in points])
-                    )
+                    rows.append(_Row(group, service, row["metric"], _on_grid(points, grid)))
         return rows, [f"{self.label} warned that data may be missing: {w}" for w in warnings]
 
-    async def _gather(self, metric: str, groups: list[_Group], grid: _Grid, got: _Gathered) -> None:
+    async def _gather(self, metric: str, groups: list[_Group], grid: _Grid, got: Gathered) -> None:
         templates = [self._queries(group).get(metric) for group in groups]
         try:
             rows, warnings = await self._rows(templates, groups, grid, instant=metric == _BOUNDS)
         except BackendError as error:
-            if metric == "request_rate" or (
-                isinstance(error, TransientBackendError) and metric == ERRORS
-            ):
+            worth_retrying = isinstance(error, TransientBackendError) and "error" in metric
+            if metric == "request_rate" or worth_retrying:
                 raise
             got.failed.add(metric)
             got.gaps.append(f"the query for {metric.lstrip('_')} failed: {error}")
             return
         got.gaps += warnings
-        for group, service, labels, points in rows:
+        for group, service, labels, values in rows:
             if metric == _BOUNDS:
                 with self.reading():
                     bound = float(labels.get("le", "inf")) * group.convention.to_ms
                 if math.isfinite(bound):
                     got.ceilings[service] = max(bound, got.ceilings.get(service, 0))
             elif metric not in got.values[service]:
-                got.values[service][metric] = _on_grid(points, grid)
+                got.values[service][metric] = values
             elif metric in self._settings.queries and group.label != _GROUP:
                 got.gaps.append(f"queries.{metric} gives several series for a service; sum them")
 
-    async def _thinly_sampled(self, groups: list[_Group], grid: _Grid, got: _Gathered) -> list[str]:
+    async def _own_ratio_works(self, grid: _Grid, got: Gathered) -> bool:
+        """Errors over requests is empty if there were no errors, and if a name in it is wrong.
+
+        A result for any service at all shows which.
+        """
+        if "error_rate" not in self._settings.queries or "error_rate" in got.failed:
+            return False
+        if any("error_rate" in metrics for metrics in got.values.values()):
+            return True
+        fleet = Gathered()
+        if everyone := self._groups([found.name for found in self.catalogue.found]):
+            await self._gather("error_rate", everyone, grid, fleet)
+        return bool(fleet.values)
+
+    async def _thinly_sampled(self, groups: list[_Group], grid: _Grid, got: Gathered) -> list[str]:
         """A rate needs two samples in its window. Without them a live service looks absent."""
         silent = {
             s for g in groups for s in g.services.values() if "request_rate" not in got.values[s]
@@ -211,56 +224,15 @@ class Prometheus(PrometheusApi):
         count = "max by ($label) (count_over_time(%s{$selector}[%ds])) > 2"
         templates = [count % (g.convention.requests, grid.step * grid.points) for g in groups]
         rows, _ = await self._rows(templates, groups, grid, instant=True)
-        thin = sorted(silent & {service for _, service, _, _ in rows})
-        return [f"samples of {_some(thin)} are too far apart; raise rate_window"] if thin else []
-
-    def _misread(self, got: _Gathered) -> Iterator[str]:
-        """Signs that a name in the config is wrong, where the server only returns nothing."""
-        busy = {
-            s: values for s, values in got.values.items() if any(values.get("request_rate", ()))
-        }
-        if blind := [service for service, values in busy.items() if _mostly_unjudged(values)]:
-            yield f"errors of {_some(blind)} are unknown: requests lack a status; check status_label"
-        expected = {
-            name: f"queries.{name}"
-            for name in ("error_rate", "latency_p95_ms")
-            if name in self._settings.queries
-        }
-        if self._settings.buckets:
-            expected.setdefault("latency_p95_ms", "buckets")
-        for metric, key in expected.items():
-            if metric not in got.failed and (bare := [s for s in busy if metric not in busy[s]]):
-                yield f"{metric} of {_some(bare)} is unknown: nothing matches {key} in the config"
+        thin = sorted(silent & {row.service for row in rows})
+        return [f"samples of {some(thin)} are too far apart; raise rate_window"] if thin else []
 
 
-def _on_grid(points: list[tuple[float, float]], grid: _Grid) -> Values:
+def _on_grid(points: list[tuple[float, str]], grid: _Grid) -> Values:
     values: Values = [None] * grid.points
-    for moment, value in points:
+    for moment, text in points:
         # A query front end may move the points to its own grid; none may be dated earlier.
         position = math.ceil((moment - grid.start) / grid.step - 0.01)
-        if 0 <= position < grid.points and math.isfinite(value):
+        if 0 <= position < grid.points and math.isfinite(value := float(text)):
             values[position] = value
     return values
-
-
-def _mostly_unjudged(metrics: dict[str, Values]) -> bool:
-    unjudged, total = (sum(filter(None, metrics.get(m, ()))) for m in (UNJUDGED, "request_rate"))
-    return unjudged > total / 2
-
-
-def _derived(metrics: dict[str, Values], *, counted: bool) -> dict[str, Values]:
-    """With traffic, no error series means no errors. Without traffic there is no rate."""
-    derived = {}
-    total = metrics.get("request_rate")
-    if total and counted and not _mostly_unjudged(metrics):
-        errors = metrics.get(ERRORS, [None] * len(total))
-        derived["error_rate"] = [
-            min(1.0, (bad or 0) / every) if every else None
-            for bad, every in zip(errors, total, strict=True)
-        ]
-    return derived | {name: metrics[name] for name in sorted(metrics) if not name.startswith("_")}
-
-
-def _some(services: Sequence[str]) -> str:
-    more = len(services) - 3
-    return ", ".join(services[:3]) + (f" and {more} more" if more > 0 else "")

@@ -50,6 +50,13 @@ class Settings(Connection):
             name: replace(convention, **self._overrides()) for name, convention in chosen.items()
         }
 
+    def named_metrics(self) -> dict[str, str]:
+        """The metrics that the user has said how to get, and the key that says so."""
+        keys = {"latency_p95_ms": "buckets"} if self.buckets else {}
+        return keys | {
+            m: f"queries.{m}" for m in ("error_rate", "latency_p95_ms") if m in self.queries
+        }
+
     def scope(self, convention: Convention) -> str:
         """The matchers that every query of this convention carries."""
         own = matchers(self.selector)

@@ -55,7 +55,8 @@ async def test_each_revision_says_what_changed_and_scaling_is_none(deploys):
     assert [(d.version, d.summary, d.status) for d in await deploys("api")] == [
         (
             "v1",
-            "revision 5: rollback to revision 1; image registry.test:5000/api:v1 (was v2); env changed: POOL",
+            "revision 5: rollback to revision 1; image registry.test:5000/api:v1 (was v2); "
+            "env changed: POOL",
             "progressing",
         ),
         ("v2", "revision 4: restart", "rolled back"),

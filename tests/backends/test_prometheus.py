@@ -81,6 +81,7 @@ def lines():
         yield from counter(
             "calls_total", {"case": "own", "app": "quotes", "code": code}, increments, NOW
         )
+    yield from counter("calls_total", {"case": "own", "app": "calm", "code": "2xx"}, STEADY, NOW)
     yield from samples("queue_depth", {"case": "own", "app": "quotes"}, [7] * 60, NOW)
 
 
@@ -207,13 +208,15 @@ async def test_micrometer_without_buckets_gives_the_mean(read):
         },
         {
             "queries": {
-                "error_rate": 'sum(rate(calls_total{app="$service",code="5xx"}[5m])) / sum(rate(calls_total{app="$service"}[5m])) # a comment',
+                "error_rate": 'sum(rate(calls_total{app="$service",code="5xx"}[5m]))'
+                ' / sum(rate(calls_total{app="$service"}[5m])) # a comment',
                 "queue_depth": 'queue_depth{app="$service"}',
             }
         },
         {
             "queries": {
-                "error_rate": 'sum by (app) (rate(calls_total{code="5xx"}[5m])) / sum by (app) (rate(calls_total[5m]))',
+                "error_rate": 'sum by (app) (rate(calls_total{code="5xx"}[5m]))'
+                " / sum by (app) (rate(calls_total[5m]))",
                 "queue_depth": "queue_depth",
             }
         },
@@ -252,9 +255,21 @@ async def test_own_metrics_and_queries(read, table):
     ],
 )
 async def test_a_wrong_setting_is_a_gap_and_never_no_errors(read, case, table, missing, advice):
-    [latest] = (await read(case, **table)).values()
-    assert missing not in latest
+    assert {missing in metrics for metrics in (await read(case, **table)).values()} == {False}
     assert advice in " ".join(read.gaps)
+
+
+@pytest.mark.parametrize(("errors", "rates"), [("5xx", [0]), ("typo", [])])
+async def test_an_empty_ratio_is_zero_only_if_it_works_elsewhere(configure, url, errors, rates):
+    total = 'sum(rate(calls_total{app="$service"}[5m]))'
+    ratio = f'sum(rate(calls_total{{app="$service",code="{errors}"}}[5m])) / {total}'
+    queries = {"request_rate": total, "error_rate": ratio}
+    source = configure(
+        metrics={"kind": "prometheus", "url": url, "queries": queries}, now=NOW
+    ).metrics
+    report = await source.series(["calm"], NOW - timedelta(minutes=30), NOW)
+    assert [s.values[-1] for s in report.series if s.metric == "error_rate"] == rates
+    assert bool(report.gaps) == (not rates)
 
 
 async def test_a_longer_rate_window_cures_sparse_samples(read):

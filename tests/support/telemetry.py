@@ -27,7 +27,7 @@ def counter(metric, labels, increments, end, step=60):
 
 
 def otel_service(labels, end, *, minutes=90, failing=0, seed=0):
-    """About ten requests a second. For the last `failing` minutes a third fail, and all are slow."""
+    """Ten requests a second. For the last `failing` minutes a third fail, and all are slow."""
     rng = random.Random(seed)
     broken = [minute >= minutes - failing for minute in range(minutes)]
     totals = [rng.randint(580, 620) for _ in broken]
