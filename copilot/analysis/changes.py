@@ -35,6 +35,8 @@ class Change:
     peak: float
     size: float
     """Roughly the logarithm of its ratio to the baseline."""
+    density: float
+    """The share of its points that are unusual: below 1 when it comes and goes."""
     calm_points: int
     """How many usual points have followed it."""
     ongoing: bool
@@ -167,6 +169,7 @@ def _measure(baseline: Baseline, points: _Points, stretch: Stretch, direction: i
         level=level,
         peak=max(unusual) if direction > 0 else min(unusual),
         size=abs(baseline.distance(level)),
+        density=len(unusual) / (stretch.last - stretch.first + 1),
         calm_points=calm_points,
         ongoing=ongoing,
         windows_old=(points.time(-1) - began).total_seconds() / points.span,

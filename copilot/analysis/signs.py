@@ -68,7 +68,7 @@ def _sign(reading: Reading, trust: float) -> Sign | None:
     weight *= change.size / (change.size + 2 * reading.metric.least)
     weight *= max(0.5 ** (change.calm_points / HALF_LIFE_POINTS), HINT)
     weight *= max(1 / max(change.windows_old, 1), HINT)
-    weight *= 1 if change.sure else HINT
+    weight *= change.density * (1 if change.sure else HINT)
     added = abs(change.level - (reading.usual or 0))
     if kind == "traffic":
         added /= reading.usual or 1

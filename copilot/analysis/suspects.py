@@ -133,10 +133,8 @@ class _Ranking:
                 self.inherited[dependency] += moved * pull / total
                 passed[dependency] += moved * pull / total if sign.sure else 0
             if self._is_waiting(name, sign):
-                unexplained = weight * (1 - KEPT) - moved
-                if unexplained > moved:
-                    self._blame_the_way_there(name, sign, unexplained)
-                moved += unexplained
+                self._blame_the_way_there(name, sign, weight * (1 - KEPT) - moved)
+                moved = weight * (1 - KEPT)
             suspect.score += (weight - moved) * (HINT if suspect.starved_by else 1)
             symptoms += weight if sign.kind in SYMPTOMS else 0
         for dependency, amount in passed.items():
@@ -182,7 +180,7 @@ class _Ranking:
         pulls = {dependency: self._slow_to_reach[dependency] for dependency in self._below(name)}
         best = max(pulls.values(), default=0)
         for dependency, pull in pulls.items():
-            if sign.sure and pull > best / 2:
+            if sign.sure and weight > 0 and pull > best / 2:
                 suspect = self.found[dependency]
                 suspect.score += weight * pull / best / 2
                 suspect.slow_for.add(name)

@@ -18,9 +18,11 @@ _SLOTS = (
     rf"\b(?:is|are|does|was) (?:the |our |my )?{_NAME}(?: service| api)? {_STATE}",
     rf"^(?:the |our |my )?{_NAME}(?: service| api)? (?:is|keeps|seems|looks) {_STATE}",
     r"\b(?:wrong with|up with|on with|health of|status of|what about|triage|investigate|diagnose|"
+    r"paged (?:for|about)|"
     r"(?:errors?|logs|exceptions|warnings|deploys?|deployed|releases?|released|changed) "
     rf"(?:in|for|from|to|on|of)) (?:the |our |my )?{_NAME}",
 )
+_SUFFIXES = ("api", "service", "svc", "db", "gateway", "worker", "server", "proxy")
 _ORDINARY = """
 a an the it its this that these those there here they them we us you i my our me all any anything
 everything something nothing each every some one else other others what which who why how now today
@@ -30,10 +32,8 @@ server servers request requests traffic latency error errors log logs file files
 stdin cpu memory rate health deploy deploys release alert incident issue problem users customers
 people please and or of in on to for with at by is are was were not up down slow failing general
 more detail order morning afternoon evening night week hour day job build pod pods still so very
-really being again on-call follow-up roll-back roll-out time-out time-outs timed-out error-rate
-root-cause out-of-memory post-mortem re-run re-check double-check real-time end-to-end built-in
-read-only sev-1 sev-2 sev-3 sev-4 user-facing customer-facing stack-trace run-book error_rate
-request_rate cpu_percent memory_percent latency_p95_ms
+really being again on-call error_rate request_rate cpu_percent memory_percent latency_p95_ms high
+elevated slowness timeouts failures crashes
 """
 
 
@@ -97,7 +97,11 @@ def find_mentions(text: str, services: Sequence[Service]) -> Mentions:
         return Mentions([n for n in found if n.lower() not in ordinary] or found, rest)
     in_slots = [match[1] for slot in _SLOTS for match in re.finditer(slot, rest)]
     compounds = re.findall(r"(?<![\w./-])[a-z][a-z0-9]*(?:[-_][a-z0-9]+)+", rest)
-    suspected = [word for word in (*in_slots, *compounds) if word not in ordinary]
+    # 'orders-api' is meant as a name wherever it stands, but 'follow-up' is not.
+    parts = {part for s in services for part in re.findall(_WORD, s.name.casefold())}
+    parts.update(_SUFFIXES)
+    namelike = [word for word in compounds if parts.intersection(re.findall(_WORD, word))]
+    suspected = [word for word in (*in_slots, *namelike) if word not in ordinary]
     plain = [word for word in re.findall(r"[a-z]{3,}", rest) if word not in ordinary]
     for word in dict.fromkeys(suspected or plain):
         if partly := [service.name for service in services if _is_part(word, service.name)]:

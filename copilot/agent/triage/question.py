@@ -27,13 +27,13 @@ _POLITE = (
 )
 _TICKET = (
     rf"(?:^|[.,;!?\n] ?| - |\b(?:and|then|so) ){_POLITE}"
-    r"(?:(?:file|open|create|raise|log|cut|submit|make|draft|declare|write up|i need|i want)"
-    r"(?: me| us| up)?(?: an?| the| one| another| new| urgent| critical| jira| github| §)* "
+    r"(?:(?:file|open|create|raise|log|cut|submit|make|draft|declare|i (?:need|want)(?= an? ))"
+    r"(?: me| us)?(?: (?:an?|another)(?: (?!of|for|on|about)[\w§-]+){0,2}?| the| new| §)? "
     r"(?:sev ?-?[1-4]|p[0-4]|ticket|incident|issue|bug)\b(?! (?:report|summary|timeline|list))"
     r"|(?:file|ticket) (?:it|that|this|one)\b)"
 )
 _NO_TICKET = (
-    r"(?:\b(?:not|never|no need|without|dont|avoid|before)\b|n't\b)[^.,;!?]{0,30}?"
+    r"\b(?:do(?: not|n'?t)|not to|never|no need|without|avoid|before)\b[^.,;!?]{0,30}?"
     r"\b(?:fil(?:e|ing)|open(?:ing)?|creat(?:e|ing)|rais(?:e|ing))\b|\bno (?:new )?tickets?\b"
     r"|\b(?:how (?:do|to|can|should|would)|(?:should|shall) (?:i|we)|did (?:you|we|anyone))\b"
     r"[^.;!?]*\b(?:file|open|create|raise)\b|\b(?:don't|do not|not yet|never ?mind)\W*$"
@@ -79,7 +79,7 @@ _STATUS = (
 _COMPLAINT = (
     r"fail|error|slow|\bdown\b|broken|degrad|outage|incident|alert|\bpaged?\b|crash|time[ds]? ?out"
     r"|timing out|\b[45](?:\d\d|xx)s?\b|problem|issue|trouble|spik|stuck|\boom|out of memory"
-    r"|suspect|unusual|anomal|on fire|stale|\blag|not working|can't|cannot|unable|affected|impact"
+    r"|suspect|unusual|anomal|on fire|stale|\blag|not working|respond|can't|cannot|unable|impact"
     r"|\bwhen did\b|\bup with\b|\bwhat about\b|^\W*(?:and )?§?\W*$"
     r"|\b(?:check|look|summari[sz]e|explain|analy[sz]e|tell me about)\b.*(?:§|\bth(?:is|ese)\b)"
     r"|^(?:summari[sz]e|analy[sz]e|explain)\W*$"
