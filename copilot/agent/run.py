@@ -1,8 +1,8 @@
 """The steps of a model's run at one question, with its budgets. An engine decides their order."""
 
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from time import monotonic
 
 import anyio
 
@@ -40,7 +40,7 @@ class Run:
         self.window = window
         self._provider, self._inquiry, self._settings = provider, inquiry, settings
         self._checkpoint = checkpoint
-        self._started = time.monotonic()
+        self._started = monotonic()
         self._requests = self._calls = 0
         self._stream = TextStream(inquiry.executor.context.redactor, inquiry.listener)
 
@@ -134,7 +134,7 @@ class Run:
         return None
 
     def _seconds(self) -> float:
-        return time.monotonic() - self._started - self._inquiry.executor.seconds_prompting
+        return monotonic() - self._started - self._inquiry.executor.seconds_prompting
 
 
 def _not_run(why: str) -> Result:

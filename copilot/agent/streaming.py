@@ -21,7 +21,7 @@ class TextStream:
         # Each look redacts all the text, so a long reply is looked at less and less often.
         if len(self._text) >= self._next_look:
             self._next_look = len(self._text) * 101 // 100
-            self._show(_settled(self._redactor.text(self._text)))
+            self._show(_settled(self._redactor.text(_before_open_value(self._text))))
 
     def finish(self) -> None:
         self._show(self._redactor.text(self._text))
@@ -32,13 +32,16 @@ class TextStream:
             self._listener(TextStreamed(text))
 
 
+def _before_open_value(text: str) -> str:
+    """A key block or a quoted value can run on past the end of a line or sentence."""
+    block = text.rfind("-----BEGIN")
+    if block >= 0 and not re.search(r"-----END[ \w]*-----", text[block:]):
+        return text[:block]
+    quoted = re.search(r"""[=:] ?(?:"[^"\n]*|'[^'\n]*)\Z""", text[-2000:])
+    return text.removesuffix(quoted[0]) if quoted else text
+
+
 def _settled(text: str) -> str:
     """Up to the last finished line or sentence, or else to a word well before the end."""
     ends = [text.rfind(mark) + 1 for mark in ("\n", ". ", "! ", "? ")]
-    end = max(*ends, text.rfind(" ", 0, max(0, len(text) - _HELD_BACK)))
-    # A quoted value or a key block can run on past the end of a sentence or line.
-    if quoted := re.search(r"""[=:] ?(?:"[^"\n]{0,2000}|'[^'\n]{0,2000})\Z""", text[-2003:]):
-        end = min(end, len(text) - len(quoted[0]))
-    if (block := text.rfind("-----BEGIN")) > text.rfind("-----END"):
-        end = min(end, block)
-    return text[:end]
+    return text[: max(*ends, text.rfind(" ", 0, max(0, len(text) - _HELD_BACK)))]

@@ -90,16 +90,18 @@ class Window:
                 "the question, prompt and tools do not fit the model's context; shorten the "
                 "question, or give the model a larger context and set model.context_tokens"
             )
-        last = self.turns[-1] if self.turns else None
-        # The round in hand stays a round of calls and results, unless even that is too much.
-        kept = replace(last, text="", blocks=None) if isinstance(last, ModelTurn) else None
-        if (
-            kept
-            and _size([kept], results=False) + len(kept.calls) * recap.LEAST_TOKENS
-            > self._room // 2
-        ):
-            kept = None
-        self.turns = self._catch_up(0, 0, kept)
+        before, self.turns = self.turns, self._catch_up(0, 0, self._round_in_hand())
+        if self.turns[:-1] != before[:-1]:
+            self.drop_reasoning()
+
+    def _round_in_hand(self) -> ModelTurn | None:
+        """It stays a round of calls and results, unless even that would take too much room."""
+        if self.turns and isinstance(last := self.turns[-1], ModelTurn):
+            for turn in (last, replace(last, text="", blocks=None)):
+                least = _size([turn], results=False) + len(turn.calls) * recap.LEAST_TOKENS
+                if least <= self._room // 2:
+                    return turn
+        return None
 
     def _catch_up(
         self, answers_seen: int, last_seen: int, kept: ModelTurn | None = None

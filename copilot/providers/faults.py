@@ -17,8 +17,8 @@ class StaleReasoningError(ProviderError):
 
 
 # Inside a stream the status is 200, so only the error's type tells an overload from a refusal.
-_PASSING = r"overloaded|rate_limit|api_error|server_error|timeout|unavailable"
-_OUT_OF_MONEY = r"insufficient_quota|credit.balance|billing|(spend|usage)_limit"
+_PASSING = r"overloaded|rate_limit|api_error|server_error|timeout|unavailable|^\D*(429|5\d\d)\b"
+_OUT_OF_MONEY = r"insufficient_quota|credit.balance|billing_|(spend|usage)_limit"
 _TOO_LONG = (
     r"context.(length|size|window)|(prompt|input) is too long|request_too_large"
     r"|maximum model length"
