@@ -96,8 +96,7 @@ def report_recall(data, pages):
     print("recall at 1 / at 5")
     for file in sorted(data.glob("queries-*.jsonl")):
         queries = [json.loads(line) for line in file.read_text().splitlines()]
-        queries = [query for query in queries if not query.get("verbatim_in_runbook")]
-        print(f"{file.name}: {len(queries)} queries that are not verbatim in their runbook")
+        print(f"{file.name}: {len(queries)} queries")
         for name, corpus, place in (("as kept", pages, str), ("long pages", joined, moved.get)):
             mine, plain = (recall(e(corpus), queries, place) for e in (ours, plain_bm25))
             print(f"  {name:26} ours {mine}   plain BM25 {plain}")

@@ -2,12 +2,12 @@
 
 import re
 
-from copilot.analysis.runbook_pages import Section, Topic, split_front_matter, topics
+from copilot.analysis.runbook_pages import TOPIC_CHARS, Section, Topic, split_front_matter, topics
 from copilot.analysis.runbook_terms import stems
 from copilot.records import Runbook, RunbookHit
 
 LEFT_OUT = "[more in the runbook]"
-_STEP = re.compile(r"(?m)```|~~~|`[^`\n ]+ [^`\n]+`|^ {4}\S|^[ \t]*\d+[.)] ")
+_STEP = re.compile(r"(?m)```|~~~|`[a-z][\w.-]* [^`\n]+`|^ {4}\S|^[ \t]*\d+[.)] ")
 
 
 def _is_remedy(section: Section) -> bool:
@@ -19,18 +19,19 @@ def _has_steps(section: Section) -> bool:
 
 
 def _with_steps(page: list[Topic], number: int) -> Topic:
-    """A topic that only describes a problem is followed to the nearest one that says what to do."""
+    """A topic that only describes a problem is joined by the sections that say what to do."""
     topic = page[number]
     if any(map(_is_remedy, topic)):
         return topic
-    anchor = topic[0].anchor
-    nested = [s for later in page[number + 1 :] for s in later if _is_under(s, anchor)]
-    if nested or any(map(_has_steps, topic)):
-        return topic + nested
-    # The page's own 'Mitigation' serves all of its topics; that of a sibling topic does not.
-    above = {section.anchor for section in topic[0].lineage()}
-    shared = [s for t in page if t[0].anchor in above for s in t if _is_remedy(s)]
-    return topic + shared
+    later = [section for following in page[number + 1 :] for section in following]
+    topic = topic + [section for section in later if _is_under(section, topic[0].anchor)]
+    # A 'Mitigation' further up serves every topic under it; that of a sibling topic does not.
+    above = {section.anchor for section in topic[0].lineage()[:-1]}
+    topic += [s for t in page if t[0].anchor in above for s in t if s.is_role and _has_steps(s)]
+    is_short = sum(len(section.text) for t in page for section in t) <= TOPIC_CHARS
+    if is_short and not any(map(_has_steps, topic)):
+        return topic + [section for section in later if not _is_under(section, topic[0].anchor)]
+    return topic
 
 
 def _is_under(section: Section, anchor: str) -> bool:

@@ -14,18 +14,20 @@ from copilot.records import Runbook
 
 K1, B = 1.2, 0.75
 TITLE_WEIGHT = 1.0
-OPENING_WEIGHT = 2
 OPENING_CHARS = 400
-"""A topic's first lines say what it is about; later ones also name what it is not."""
+"""A topic's first lines count twice: they say what it is about, while later ones stray."""
 ROOT_WEIGHT = 0.5
 PAIR_WEIGHT = 0.3
 PAGE_WEIGHT = 0.3
 SERVICE_BOOST = 1.3
-MIN_SHARE = 0.3
-"""A topic must hold this share of what the query says, with rare words counting for more."""
+MIN_SHARE = 0.34
+"""A convincing topic holds this share of what the query says, rare words counting for more."""
+CENTRAL_WEIGHT, CENTRAL_BONUS = 2, 0.3
+"""A word this heavy is in the title or often repeated, and adds this much more to the share."""
 ENOUGH_WORDS = 5
 """A longer query, such as a pasted log line, need match no more than one of this length."""
-MIN_OF_BEST = 0.3
+MIN_OF_BEST = {True: 0.3, False: 0.5}
+"""How near to the best score a further hit must be, by whether it is convincing in itself."""
 
 Bag = Counter[str]
 
@@ -60,6 +62,7 @@ class Match:
     page: int
     topic: int
     score: float
+    convincing: bool
 
 
 def _bag(text: str) -> Bag:
@@ -121,10 +124,9 @@ def build_index(runbooks: Iterable[Runbook]) -> Index:
         for topic in topics(body):
             text = "\n".join(section.text for section in topic)
             bag = _bag(text)
-            page.update(bag)
+            page.update(stems(text))
             bag.update(about)
-            for _ in range(OPENING_WEIGHT - 1):
-                bag.update(_bag(text[:OPENING_CHARS]))
+            bag.update(_bag(text[:OPENING_CHARS]))
             bodies.append(bag)
             titles.append(Counter(set(_bag(_title(runbook, topic)))))
             page_of.append(number)
@@ -146,7 +148,7 @@ def _scores(postings: Postings, total: int, terms: dict[str, float]) -> list[flo
     return scores
 
 
-def _relevant(index: Index, words: list[str]) -> set[int]:
+def _convincing(index: Index, words: list[str]) -> set[int]:
     """The topics that hold enough of the query to be worth showing."""
     total = len(index.page_of)
     holders = {word: set(index.topics.of(word)[0]) for word in words}
@@ -161,6 +163,9 @@ def _relevant(index: Index, words: list[str]) -> set[int]:
         rarities.append(rarity := _rarity(max(len(rows), 1), total))
         for row in rows:
             held[row] += rarity
+        for row, weight in zip(*index.topics.of(word), strict=True):
+            if weight > CENTRAL_WEIGHT:
+                held[row] += rarity * CENTRAL_BONUS
         for root in roots([word]):
             for row in set(index.topics.of(root)[0]) - rows:
                 held[row] += rarity * ROOT_WEIGHT
@@ -173,18 +178,26 @@ def rank(index: Index, query: str, service: str | None = None) -> list[Match]:
     words = stems(query)
     terms = dict.fromkeys(pairs(words), PAIR_WEIGHT) | dict.fromkeys(roots(words), ROOT_WEIGHT)
     terms |= dict.fromkeys([*words, *compounds(query)], 1.0)
-    if not (relevant := _relevant(index, words)):
+    if not (convincing := _convincing(index, words)):
         return []
     by_topic = _scores(index.topics, len(index.page_of), terms)
     by_page = _scores(index.pages, index.page_of[-1] + 1, terms)
     own = set(index.pages.of(_service_term(service))[0]) if service else set()
-    best = {index.page_of[row]: row for row in sorted(relevant, key=lambda r: (by_topic[r], -r))}
-    matches = [
-        Match(
-            page,
-            row - bisect_left(index.page_of, page),
-            (by_topic[row] + PAGE_WEIGHT * by_page[page]) * (SERVICE_BOOST if page in own else 1),
+    rows = sorted(filter(by_topic.__getitem__, range(len(by_topic))), key=lambda r: -by_topic[r])
+    best = {index.page_of[row]: row for row in reversed(rows)}
+    matches = []
+    for page, row in best.items():
+        score = (by_topic[row] + PAGE_WEIGHT * by_page[page]) * (
+            SERVICE_BOOST if page in own else 1
         )
-        for page, row in best.items()
-    ]
+        matches.append(
+            Match(page, row - bisect_left(index.page_of, page), score, row in convincing)
+        )
     return sorted(matches, key=lambda match: (-match.score, match.page))
+
+
+def worth_showing(matches: Sequence[Match]) -> list[Match]:
+    """Of ranked matches, those near the best; none unless one of them is convincing."""
+    if not any(match.convincing for match in matches):
+        return []
+    return [m for m in matches if m.score >= MIN_OF_BEST[m.convincing] * matches[0].score]

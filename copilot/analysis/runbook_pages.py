@@ -16,7 +16,7 @@ TOPIC_CHARS = 3600
 """Text up to this size is read as one piece. Longer text is searched in parts."""
 
 _FRONT_MATTER = re.compile(r"\s*(---|\+\+\+)[ \t]*\n((?:.*\n)*?)\1[ \t]*(?:\n|\Z)")
-_HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
+_HEADING = re.compile(r" {0,3}(#{1,6})\s+(\S.*)")
 _UNDERLINE = re.compile(r"(={3,}|-{3,})[ \t]*")
 _FENCE = re.compile(r"[ \t>]*(?:(?:[-*]|\d+[.)]) +)?(`{3,}(?!.*`)|~{3,})(.*)")
 _REMEDY = (

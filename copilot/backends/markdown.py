@@ -3,10 +3,11 @@
 import os
 import zlib
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 from copilot.analysis.runbook_excerpts import excerpt
-from copilot.analysis.runbook_index import MIN_OF_BEST, Index, Match, build_index, rank
+from copilot.analysis.runbook_index import Index, build_index, rank, worth_showing
 from copilot.analysis.runbook_pages import TOPIC_CHARS, read_runbook
 from copilot.errors import UsageError
 from copilot.records import Progress, Runbook, RunbookHit
@@ -37,17 +38,14 @@ class _Shelf:
         self, query: str, service: str | None, k: int, visible: Callable[[Runbook], bool]
     ) -> Sequence[RunbookHit]:
         index, runbook_at = self._loaded = self._loaded or self._open(lambda _: None)
-        chosen: list[tuple[Runbook, Match]] = []
-        for match in rank(index, query, service):
-            if len(chosen) == k or (chosen and match.score < MIN_OF_BEST * chosen[0][1].score):
-                break
-            if visible(runbook := runbook_at(match.page)):
-                chosen.append((runbook, match))
+        allowed = (m for m in rank(index, query, service) if visible(runbook_at(m.page)))
+        # The same ten are judged whatever k is, so that a smaller k never finds less at the top.
+        chosen = worth_showing(list(islice(allowed, max(k, 10))))[:k]
         hits: list[RunbookHit] = []
         left = RESULT_CHARS
-        for runbook, match in chosen:
+        for match in chosen:
             room = min(TOPIC_CHARS, left // (len(chosen) - len(hits))) if hits else TOPIC_CHARS
-            hits.append(hit := excerpt(runbook, match.topic, query, room))
+            hits.append(hit := excerpt(runbook_at(match.page), match.topic, query, room))
             left -= len(hit.source + hit.title_path + hit.text)
         return hits
 
@@ -97,16 +95,26 @@ class MarkdownRunbooks(_Shelf):
         try:
             single = [(self._path.name, str(self._path))] if self._path.is_file() else None
             for name, path in single or sorted(_markdown_files(str(self._path))):
-                with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - Path doubles the time
-                    left -= os.fstat(file.fileno()).st_size
-                    if left < 0:
-                        raise UsageError(f"{self._path}: over {MAX_BYTES // 10**6} MB of runbooks")
-                    files.append((os.fsencode(name), file.read()))
+                data = _read(path, left)
+                if data is None:
+                    raise UsageError(f"{self._path}: over {MAX_BYTES // 10**6} MB of runbooks")
+                files.append((os.fsencode(name), data))
+                left -= len(data)
         except OSError as error:
             raise UsageError(f"cannot read runbooks: {error.filename}: {error.strerror}") from None
         if not files:
             raise UsageError(f"{self._path}: no runbooks ({', '.join(SUFFIXES)}) in this folder")
         return files
+
+
+def _read(path: str, limit: int) -> bytes | None:
+    """None if it is too large. Over thousands of files, file objects take twice as long."""
+    descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+    try:
+        size = os.fstat(descriptor).st_size
+        return os.read(descriptor, size) if size <= limit else None
+    finally:
+        os.close(descriptor)
 
 
 def _markdown_files(folder: str, prefix: str = "") -> Iterator[tuple[str, str]]:

@@ -13,12 +13,12 @@ _LINK = (
     rf"|(?P<closed>{_QUOTE}\]?|\]|\*\*)?{_COLOUR}[ \t]{{0,40}}"
     rf"(?P<sign>=>|:=|=(?!=[ =])|:(?!:)|%3[AD]){_COLOUR}(?:\*\*(?= ))?(?P<gap>[ \t]{{0,40}})"
     rf"|(?P<tag>>)|(?P<comma>{_QUOTE}, ?)(?=b?{_QUOTE})"
-    r"|(?P<space>[ \t]{1,40}(?:(?:is|was|to|set to|changed to):? )?)"
+    r"|(?P<space>[ \t]{1,40}(?:(?:is|was|to|set to|changed to|provided):? )?)"
 )
 _OPENING = rf"(?:\[|(?:Some|Secret\w*|String)\()?[bur]?(?P<quote>{_QUOTE})"
 _BARE = (
     r"""(?:[^\s"'`\\&;,\x1b]|["'](?=\w)|\\(?![\\nrt"'])"""
-    r"""|[&;,](?![\s"'\\]|$|[\w.%\[\] -]{1,40}[=:]))"""
+    r"""|[&;,](?![\s"'\\]|$|(?:(?<=;)\w{1,20} )?[\w.%\[\]-]{1,40}[=:]))"""
 )
 _JUDGED_CHARS = 200
 """An unquoted value is judged by its start, and read to its end only if it goes: linear time."""
@@ -27,8 +27,9 @@ _PROSE = (
     r"(?i)(?:a|an|the|not|no|is|was|has|does|must|should|cannot|can't|could|unable|too|please|user"
     r"|failed|failure|error|wrong|bad|unknown|expected|unexpected|permission|access|connection"
     r"|context|authentication|denied|rejected|mismatch|changed|updated|reset|timeout|timed|field"
-    r"|this|value|string|str|see|ask|use|get|post|put|dial|open|read|rpc|eof|\S+:|https?://\S*)[.,]?"
+    r"|secrets?|this|value|string|str|see|ask|use|get|post|put|dial|open|read|rpc|eof|\S+:|https?://\S*)[.,]?"
 )
+_STRUCTURE = r"""\[?[{\[(](?:["'].*|\w+[:=].*)?"""
 _CODE = (
     r"(?:self|this|os|process|settings|config|cfg|request|args|var)\.[\w.]+(?:[\[(].*)?"
     r"|[a-z_.]+\(.*"
@@ -45,6 +46,8 @@ def assigned_secrets(text: str, lowered: str) -> Iterator[Span]:
         before = text[max(0, cue.start() - 80) : cue.start()]
         stem = re.split(r"[^\w.-]", re.sub(r"\\[nrt]|%[\dA-F]{2}|\x1b\[[\d;]*m", "\n", before))[-1]
         name = stem + cue[0]
+        if name.lower() == "key" and (word := re.search(r"(?i)(?:api|access|secret) $", before)):
+            name = word[0] + name
         if (kind := kind_of(name)) and (link := re.compile(_LINK).match(text, position)):
             lead = before.removesuffix(stem)
             spans = list(_Assignment(text, lead, name, kind, link).secrets())
@@ -65,7 +68,7 @@ class _Assignment:
         if self._is_no_assignment():
             return
         if opening := re.compile(_OPENING).match(self.text, start):
-            yield from self._quoted(opening)
+            yield from self._quoted_list(opening)
         elif self.link["tag"]:
             yield from self._judged(start, self._end(r"[^<]*+(?=</)", start))
         else:
@@ -109,6 +112,14 @@ class _Assignment:
         elif is_secret(self.kind, self.text[start:end]):
             yield start, end
 
+    def _quoted_list(self, first: re.Match[str]) -> Iterator[Span]:
+        """One quoted value, or each of a list of them."""
+        following = re.compile(rf"{_QUOTE}, ?(?P<quote>{_QUOTE})")
+        opening: re.Match[str] | None = first
+        while opening and (spans := list(self._quoted(opening))):
+            yield from spans
+            opening = following.match(self.text, spans[-1][1]) if first[0][0] == "[" else None
+
     def _quoted(self, opening: re.Match[str]) -> Iterator[Span]:
         start, quote = opening.end(), opening["quote"]
         if not self.link["closed"] and self.text.startswith((" ", ",", "}", "\n"), start):
@@ -136,7 +147,7 @@ class _Assignment:
         start = self._end(_SCHEME, start)
         end = self._bare_end(start)
         value = self.text[start:end]
-        if re.fullmatch(_CODE, value) or re.fullmatch(r"\[?[{\[(]|[{\[]\w+[:=].*", value):
+        if re.fullmatch(_CODE, value) or re.fullmatch(_STRUCTURE, value):
             return  # a line of source in a traceback, or a structure whose fields are judged alone
         if self.link["sign"] == "=" and self.link["gap"] and "=" in value.rstrip("="):
             return  # password= user=sam
@@ -166,7 +177,7 @@ class _Assignment:
             wanted = plain and value not in ("flag", "option", "is", "or", "and", "to")
         elif self.kind == "password":
             mixed = re.search(r"[A-Za-z]", value) and re.search(r"\d|[!@#$%^*]\w", value)
-            wanted = len(value) >= 6 and bool(mixed) and not re.search(r"=[^=]|[/(]", value)
+            wanted = len(value) >= 6 and bool(mixed) and not re.search(r"=[^=]|[/(]|^sha\d", value)
         else:
             wanted = self.kind == "token" and looks_random(value, 20)
         if wanted:

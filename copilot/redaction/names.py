@@ -17,18 +17,19 @@ _DECORATION = (
 _KINDS: dict[Kind | None, str] = {
     None: r"(?:page|next|continuation|continue|pagination|cursor|sync|resume|idempotency|fencing"
     r"|cancel|cancellation|unexpected|max|per|first|last|eos|partition|cache|primary|foreign|sort"
-    r"|routing|public|pub|object|s3|shard|hash|lock|dedup|incident|issue|project|group|message)"
+    r"|public|pub|object|s3|shard|hash|lock|dedup|incident|issue|project|group|message)"
     r"_?(?:token|key)|(?:existing|pull|has|use|require|requires|allow|with)_(?:secret|credentials?)"
     r"|(?:proxy|first|second|render)_pass|nopasswd",
     "password": r"[a-z\d]*(?:password|passwd|passphrase|passcode|pwd)|passwords|pw|cvv2?|cvc|otp"
-    r"|(?:db|pg|ssh|smtp|admin|root|user|require|store|key)?pass|masterauth|(?:card|user)_pin",
+    r"|(?:db|pg|ssh|smtp|admin|root|user|require|store|key|[a-z\d]+_)pass|(?:card|user)_pin"
+    r"|(?:master|redis|smtp|proxy|basic)_?auth",
     "header": r"authorization",
     "cookie": r"cookies?",
-    "token": r"[a-z\d]*(?:secret|token)|credentials?|creds|jwt|bearer|[a-z\d]+_pat|basic_auth"
+    "token": r"[a-z\d]*(?:secret|token)|credentials?|creds|jwt|bearer|[a-z\d]+_pat|pass"
     r"|[a-z\d]*(?:api|secret|private|access|signing|encryption|master|account|shared|licen[sc]e"
     r"|client|app|application|auth|subscription|hmac|ssh|tls|session|admin|role)_?keys?"
     r"|jsessionid|phpsessid|sessionid|connect_sid|(?:amz|goog)_signature",
-    "maybe": r"auth|secrets|tokens|[a-z\d]+_key",
+    "maybe": r"auth|secrets|tokens|session_id|[a-z\d]+_key",
     "parameter": r"key|sig|signature|code|session|sid",
 }
 _PLACEHOLDER = (
@@ -74,4 +75,5 @@ def is_secret(kind: Kind, value: str) -> bool:
         return False
     if kind == "maybe":
         return looks_random(value)
-    return kind == "password" or not (value.isdigit() and len(value) < 6)
+    # A short number is a count; a path says where a secret is kept.
+    return kind == "password" or not re.fullmatch(r"\d{1,5}|[a-z_.-]*(?:/[a-z_.-]+){2,}", value)

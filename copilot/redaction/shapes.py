@@ -64,6 +64,7 @@ _CARRIERS = {
 # These shapes are common in harmless text too, so their value must look random.
 _IF_RANDOM = {
     "bearer basic": r"(?i:bearer|basic)(?: |%20)(?P<secret>[\w+/=~.-]{12,})",
+    "akia asia": r"(?:AKIA|ASIA)[A-Z\d]{16}\W{1,4}(?P<secret>[A-Za-z\d+/]{40})(?![\w+/])",
     "@": r"://(?P<secret>[\w.~-]{16,200}+)@",
 }
 _KEY_LINE = (

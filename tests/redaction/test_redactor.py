@@ -82,6 +82,11 @@ the password is § and it fails
 //registry.example.com/:_authToken=§
 aws_secret_access_key = §
 SECRET_KEY_BASE=§
+API Key = "§"
+AWS Secret Access Key: §
+REDIS_AUTH=§ SMTP_PASS=§
+{"credentials": {"user":"sam","pass":"§"}}
+{"api_keys": ["§", "§"], "user": "sam"}
 **Password:** §
 """.strip().splitlines()
 ANY_VALUE += [
@@ -92,6 +97,7 @@ ANY_VALUE += [
 ]
 RANDOM_VALUE = [
     "STRIPE_KEY=§",
+    "Incorrect API key provided: §.",
     "sent Bearer § upstream",
     "rejected token § for sam",
     "https://§@sentry.example.com/4",
@@ -134,6 +140,9 @@ invalid password: must be at least 8 characters
 failed to refresh token: context deadline exceeded
 failed to fetch token: oauth2: cannot fetch token: 401 Unauthorized
 token: expired
+failed to get secret: secrets "db" not found
+serviceAccountToken: /var/run/secrets/token
+tests pass=12 fail=0
 SyntaxError: Unexpected token: '<'
 open /etc/passwd: permission denied
 secret "db-credentials" not found
@@ -204,6 +213,7 @@ def test_a_known_shape_goes_wherever_it_stands(value):
         ("password: correct horse battery\nport: 1", "password: §\nport: 1"),
         ("amqp://app:p@ss@mq:5672/v", "amqp://app:§@mq:5672/v"),
         ("amqp://app:p/s?s@mq:5672/v", "amqp://app:§@mq:5672/v"),
+        ("password=a,b&c user=sam", "password=§ user=sam"),
         ("Uid=sa;Pwd={a;b c};Db=x", "Uid=sa;Pwd=§;Db=x"),
         ("Uid=sa;Password=two words;Db=x", "Uid=sa;Password=§;Db=x"),
         ('Authorization: Digest username="sam", response="6629fae4"', "Authorization: Digest §"),

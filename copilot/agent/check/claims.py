@@ -41,6 +41,7 @@ class _Check:
         self._commands = Commands(self._facts.texts)
 
     def of(self, text: str) -> Iterator[str]:
+        text = re.sub(r"(?<=\d)[\u2009\u202f](?=\d{3}(?!\d))", ",", text)
         text = re.sub(r"\\\r?\n\s*", "", re.sub("[\u00a0\u2009\u202f]", " ", text))
         language: str | None = None
         for line in text.replace("\u2011", "-").splitlines():

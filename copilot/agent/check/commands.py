@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import pairwise
 
 _OPERATORS = r"[a-z]*ctl|[a-z]+-cli|helm|terraform|gcloud|argocd|ansible-playbook"
 _PROGRAMS = (
     rf"{_OPERATORS}|sudo|docker|docker-compose|podman|oc|aws|az|git|gh|psql|mysql|mongosh|curl|wget"
     r"|ssh|scp|rm|mv|cp|kill|pkill|killall|chmod|chown|dd|df|du|tail|grep|cat|find|ls|ps|dig|nc"
-    r"|service(?= \S+ (?:re)?st)|ping|openssl|iptables|npm|pip|python3?|bash|sh|make|flux|vault|consul|nomad"
+    r"|ping|openssl|iptables|npm|pip|python3?|bash|sh|make|flux|vault|consul|nomad"
+    r"|service(?= \S+ (?:re)?st)"
     r"|shutdown|nginx|jstack|jmap|jcmd|truncate|pg_\w+|[\w./-]+\.(?:sh|py)|\./[\w./-]+"
 )
 _STATEMENT = (
@@ -51,7 +53,11 @@ class Commands:
     def __init__(self, texts: Sequence[str]) -> None:
         text = re.sub(r"\\\r?\n", " ", "\n".join(texts))
         self._flat = " ".join(text.lower().split())
-        self._lines = re.split(r"[\n`]", text)
+        self._text = text
+
+    @cached_property
+    def _lines(self) -> list[list[str]]:
+        return [_words(line) for line in set(re.split(r"[\n`]", self._text))]
 
     def holds(self, command: str) -> bool:
         """Whether each part is a known command, perhaps shortened or with placeholders filled."""
@@ -62,8 +68,7 @@ class Commands:
         words = _words(part.strip().removeprefix("sudo "))
         if not words:
             return True
-        lines = [line for line in self._lines if words[0] in line.lower()]
-        fitting = [known for known in map(_words, lines) if self._fits(words, known)]
+        fitting = [known for known in self._lines if self._fits(words, known)]
         if fitting:
             # Leaving this out turns a rehearsal into the real thing.
             return "--dry-run" in words or not all("--dry-run" in known for known in fitting)

@@ -2,18 +2,18 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from itertools import permutations, product
+from itertools import pairwise, permutations, product
 from typing import Literal
 
 from copilot.agent.check.mentions import UNITS, ClockTime, Dimension, read_mentions
 from copilot.records import Evidence, Json
 
-Derivation = Literal["change", "share", "total", "length", "elapsed", "any"]
+Derivation = Literal["change", "share", "total", "length", "interval", "elapsed", "any"]
 
 SUBJECTS = {
-    "errors": r"err|fail|5xx|success|availab",
+    "errors": r"err|fail|\b5(?:xx|0\d)|success|availab|time.?out|timing out|reject|exception",
     "latency": r"laten|p\d\d|slow|respon",
     "traffic": r"traffic|request.rate|throughput|load|rps",
     "disk": r"disk|volume|storage|saturat|utili|resource",
@@ -156,6 +156,9 @@ class Facts:
         for pair in product(numbers[:_MOST_PAIRED], references[:_MOST_PAIRED]):
             self.quantities += compare(*pair)
         self.spans += [a - b for a, b in permutations(moments[:_MOST_PAIRED], 2) if a > b]
+        if moments and type(count := fields.get("count")) is int and count > 1:
+            gap = (max(moments) - min(moments)) / (count - 1)
+            self.quantities.append(Quantity(gap, "duration", derived="interval"))
 
     def _read_counts(self, rows: list[object]) -> None:
         """The total of rows that each have a count, of the first few, and each row's share."""
@@ -181,6 +184,7 @@ class Facts:
             self.events |= moments
             if not re.search(r"last_seen|sample", keys):
                 self.landmarks |= moments
+        found = []
         for figure in mentions.figures:
             clause = re.split(r"[;\n]", text[max(0, figure.start - 40) : figure.start])[-1]
             subject = _subject([clause, *hints])
@@ -188,4 +192,9 @@ class Facts:
             named = re.search(r"(\w+)\W?[=:] ?$", clause)
             if named and figure.text[-1].isdigit() and (meant := _meaning([named[1]]))[0]:
                 dimension, scale = meant[0], meant[1]  # duration_ms=1840
-            self.quantities.append(Quantity(figure.number, dimension, scale, subject))
+            found.append(Quantity(figure.number, dimension, scale, subject))
+        self.quantities += found
+        for (a, first), (b, second) in pairwise(zip(found, mentions.figures, strict=True)):
+            link = text[first.start + len(first.text) : second.start]
+            if len(link) < 24 and re.search(_REFERENCE + "|from|vs|instead", link):
+                self.quantities += compare(a, replace(b, subject=a.subject))  # 91% (usually 72%)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import combinations, permutations
 
 from copilot.agent.check.facts import Facts, Quantity, compare, local_time, subjects_in
@@ -14,12 +15,14 @@ _ABOVE = r"[>≥]|\b(?:over|above|more than|at least|exceed\w+|past|beyond)"
 _BELOW = r"[<≤]|\b(?:under|below|less than|fewer than|at most|within|sub)"
 _BETWEEN = r"after|before|later|earlier|prior|apart|between|within|preced|follow|gap|ahead|lag|lead"
 _AFTER_AN_EVENT = r"(?:minutes?|mins?|seconds|hours?) (?:after|before|later|earlier|apart)"
+_ODDS = r"\b(\d{1,3}|[Oo]ne)(?: [a-z]+)? (?:in|out of) (?:every )?(1,000|[1-9]\d{1,3}|[2-9])\b"
 _STATUS = r"(?:20[0-4]|30[1-8]|40\d|41[0-5]|42[29]|499|50[0-4])s?"
 # Arithmetic yields many values, so each counts only in a sentence that speaks of such a thing.
 _SPEAKS_OF = {
     "change": r"(?i)[+\u2212(-]\d|\b(?:up|down|by|more|fewer|less|higher|lower|above|below|off|pp"
     r"|increas|decreas|ris|rose|fell|fall|drop|jump|gr[eo]w|chang|point|extra|add|slower|faster)",
-    "share": r"(?i)\b(?:of|share|account|ma[dk]es? up|full|used)\b|\(",
+    "share": r"(?i)\b(?:of|share|account|ma[dk]es? up|full|used|are|were)\b|\(",
+    "interval": r"(?i)every|each|apart|interval",
 }
 # A small count of these is the answer's own tally, not a measurement.
 _TALLIED = (
@@ -51,6 +54,20 @@ def _range(figure: Figure, sentence: str) -> tuple[float, float]:
     return number - slack, number + max(slack, cut_short)
 
 
+def _meanings(figure: Figure, sentence: str) -> Iterator[Figure]:
+    """The figure as it was read, and what else it may mean in its sentence."""
+    yield figure
+    if figure.text[-1].isdigit() and figure.dimension not in ("count", "label", "factor"):
+        yield replace(figure, dimension="count", scale=1)  # its unit was borrowed from the next
+    for odds in re.finditer(_ODDS, sentence):
+        if odds.start() <= figure.start < odds.end():
+            part = 1 if odds[1].isalpha() else int(odds[1])
+            whole = int(odds[2].replace(",", ""))
+            step = 100 / whole / (whole - 1 if part == 1 else 1)
+            if part == 1 or whole in (10, 100, 1000):
+                yield Figure("%", odds.start(), 100 * part / whole, step, "ratio", 0.01)
+
+
 def _readings(figure: Figure, fact: Quantity, counts_things: bool) -> Iterator[float]:
     """The fact's value in the figure's unit, in each way that the two can be compared."""
     if fact.dimension == figure.dimension:
@@ -79,7 +96,11 @@ def _may_round(figure: Figure, fact: Quantity, sentence: str) -> bool:
         return figure.scale >= 1 and (figure.scale > 1 or figure.step == 1)
     if not re.search(_SPEAKS_OF.get(fact.derived or "", ""), sentence):
         return False
-    about = subjects_in(sentence)
+    if figure.dimension in ("duration", "rate", "bytes") and fact.dimension:
+        return True  # the unit already tells what it measures
+    about = set(subjects_in(sentence))
+    if fact.dimension == "ratio" and not fact.derived:
+        about -= {"latency", "traffic"}  # neither is a percentage, so the figure is not theirs
     return not fact.subject or fact.subject in about or not (about or fact.derived == "share")
 
 
@@ -92,9 +113,7 @@ def _combined(right: Sequence[Quantity]) -> Iterator[Quantity]:
         elif (a.dimension, b.dimension) == ("ratio", "rate"):
             yield Quantity(a.value * b.value, "rate")
     yield Quantity(sum(q.value for q in right if q.dimension == "count"), "count")
-    for ratio in (q for q in right if q.dimension == "ratio" and 0 < q.value < 1):
-        yield Quantity(1 - ratio.value, "ratio")
-        yield Quantity(1 / ratio.value, "count")  # one request in 14
+    yield from (Quantity(1 - q.value, "ratio") for q in right if q.dimension == "ratio")
 
 
 class Figures:
@@ -102,7 +121,8 @@ class Figures:
 
     def __init__(self, facts: Facts) -> None:
         self._facts = facts
-        self._stated_times: set[float] = set()
+        undated = [t.seconds - (t.offset or 0) for t in facts.times if not t.moment]
+        self._stated_times = set(undated[:2])  # the question comes first, and may name a time
         moments = {time.moment for time in facts.times if time.moment}
         nows = sorted(facts.now)[-3:] or sorted(moments)[-1:]
         self._since = {now - moment for now in nows for moment in facts.events}
@@ -128,8 +148,12 @@ class Figures:
         """Those of one sentence's figures that neither the facts nor its other figures support."""
         if not figures:
             return []
-        facts = [*self._facts.quantities, *self._durations(sentence), *self._remainders(sentence)]
-        missing = [f for f in figures if not self._holds(f, sentence, facts)]
+        facts = [*self._facts.quantities, *self._durations(sentence), *self._outcomes(sentence)]
+        missing = [
+            figure
+            for figure in figures
+            if not any(self._holds(f, sentence, facts) for f in _meanings(figure, sentence))
+        ]
         right = [Quantity(f.number, f.dimension, f.scale) for f in figures if f not in missing]
         worked_out = [*_combined(right), *self._rates(right)] if missing else []
         return [f for f in missing if not self._holds(f, sentence, worked_out)]
@@ -142,16 +166,19 @@ class Figures:
             seconds |= self._between
         return (Quantity(s, "duration", derived="elapsed") for s in seconds if s > 0)
 
-    def _remainders(self, sentence: str) -> Iterator[Quantity]:
-        """An error rate of 7% is a success rate of 93%."""
+    def _outcomes(self, sentence: str) -> Iterator[Quantity]:
+        """An error rate of 7% is a success rate of 93%, and 7 failures a second out of 100."""
+        stated = [q for q in self._facts.quantities if not q.derived]
+        errors = {q.value for q in stated if (q.dimension, q.subject) == ("ratio", "errors")}
+        traffic = {q.value for q in stated if (q.dimension, q.subject) == ("rate", "traffic")}
         if re.search(r"(?i)succe|availab", sentence):
-            for q in self._facts.quantities:
-                if (q.dimension, q.subject, q.derived) == ("ratio", "errors", None):
-                    yield Quantity(1 - q.value, "ratio", derived="any")
+            yield from (Quantity(1 - share, "ratio", derived="any") for share in errors)
+        if "errors" in subjects_in(sentence) and len(errors) * len(traffic) <= _MOST_COMBINED:
+            yield from (Quantity(e * t, "rate", derived="any") for e in errors for t in traffic)
 
     def _rates(self, right: list[Quantity]) -> Iterator[Quantity]:
         """A count over a span, such as 310 errors in 26 minutes."""
-        spans = [q.value for q in right if q.dimension == "duration"] or self._facts.spans
+        spans = [q.value for q in right if q.dimension == "duration"] + self._facts.spans
         counts = [q.value for q in right if q.dimension == "count"] or self._facts.counts
         for span in filter(None, spans[:_MOST_COMBINED]):
             yield from (Quantity(n / span, "rate", derived="any") for n in counts[:_MOST_COMBINED])

@@ -87,7 +87,7 @@ _PREFIX = r"(?i)\b(sub|pre|post|mid|top|last|near|over|under)-(?=v?\d)"
 _LABELLED = (
     r"(?:(?i:\b(?:http|status|code|port|line|pid|exit|signal|id|imo|errno|build|revision|pr))"
     r"[ :=#]{1,2}"
-    r"|[\w\]][:/]|#)$"
+    r"|[\w\]]:|[^\W\d]/|#)$"
 )
 
 
