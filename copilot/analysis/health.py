@@ -32,6 +32,12 @@ class Health:
         return [r for r in self.readings if is_bad(r)] or [r for r in self.readings if was_bad(r)]
 
     @property
+    def rate(self) -> float | None:
+        """Requests a second, now or as usual, whichever is more."""
+        traffic = (r for r in self.readings if r.metric.kind == "traffic")
+        return next((max(r.current, r.usual or 0, 0) for r in traffic), None)
+
+    @property
     def began(self) -> datetime | None:
         if self.went_silent:
             return max(reading.seen for reading in self.readings)
@@ -115,8 +121,8 @@ def _status(readings: Sequence[Reading], *, complete: bool) -> tuple[Status, str
     return "healthy", "no metric has left its usual range for long"
 
 
-def summarise(readings: Sequence[Reading], most: int = 3) -> str:
-    return "; ".join(describe(reading) for reading in readings[:most])
+def summarise(readings: Sequence[Reading]) -> str:
+    return "; ".join(describe(reading) for reading in readings[:4])
 
 
 def describe(reading: Reading) -> str:

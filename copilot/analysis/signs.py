@@ -47,8 +47,8 @@ def signs_of(health: Health) -> dict[Kind, Sign]:
     if health.went_silent:
         slack = _slack(health.readings[0])
         return {"traffic": Sign("traffic", HINT, 1.0, True, began=health.began, slack=slack)}
-    rates = [max(r.current, r.usual or 0) for r in health.readings if r.metric.kind == "traffic"]
-    trust = max(rates[0] / (rates[0] + QUIET_RATE), HINT) if rates else 1.0
+    rate = health.rate
+    trust = 1.0 if rate is None else max(rate / (rate + QUIET_RATE), HINT)
     signs = [sign for reading in health.readings if (sign := _sign(reading, trust))]
     return {sign.kind: sign for sign in sorted(signs, key=lambda sign: sign.weight)}
 
@@ -81,7 +81,7 @@ def _sign(reading: Reading, trust: float) -> Sign | None:
 def accounts_for(cause: Sign, symptom: Sign) -> float:
     """From 0 to 1: could this, at a dependency, have produced that symptom in its caller?"""
     slack = max(cause.slack, symptom.slack)
-    if symptom.began and cause.over and cause.over < symptom.began - slack:
+    if cause.over and (symptom.over is None or cause.over < symptom.over - 2 * slack):
         return 0.0
     if cause.began and (symptom.began is None or cause.began > symptom.began + 2 * slack):
         return 0.0

@@ -118,6 +118,8 @@ class _Ranking:
     def _settle(self, name: str) -> None:
         """Keep what no dependency accounts for, of its own evidence and of its callers'."""
         self.settled.add(name)
+        if self.found[name].active:  # what is over there is another incident
+            self.signs[name] = {kind: s for kind, s in self.signs[name].items() if not s.over}
         suspect, own = self.found[name], self._own(name)
         if not own:
             return
@@ -177,7 +179,10 @@ class _Ranking:
 
     def _blame_the_way_there(self, name: str, sign: Sign, weight: float) -> None:
         """Calls are slow but no callee is: suspect those whose callers all see the same."""
-        pulls = {dependency: self._slow_to_reach[dependency] for dependency in self._below(name)}
+        pulls = {
+            dependency: self._slow_to_reach[dependency] * self._reliance(name, dependency)
+            for dependency in self._below(name)
+        }
         best = max(pulls.values(), default=0)
         for dependency, pull in pulls.items():
             if sign.sure and weight > 0 and pull > best / 2:
@@ -186,6 +191,11 @@ class _Ranking:
                 suspect.slow_for.add(name)
                 suspect.implicated = True
                 suspect.active |= not sign.over
+
+    def _reliance(self, caller: str, dependency: str) -> float:
+        """From 0 to 1. A percentile of all calls moves only if enough of them go there."""
+        own, its = self.healths[caller].rate, self.healths[dependency].rate
+        return its / (its + own) if own and its is not None else 0.5
 
     @cached_property
     def _slow_to_reach(self) -> dict[str, float]:
@@ -207,7 +217,9 @@ class _Ranking:
         health = suspect.health
         hints = [reading for reading in health.readings if reading.change]
         parts = []
-        if health.troubles or health.went_silent:
+        if suspect.active and health.ended:
+            parts.append("an earlier incident there is over")
+        elif health.troubles or health.went_silent:
             parts.append(health.reason)
         elif hints:
             parts.append(f"slight or brief: {summarise(hints)}")
@@ -215,7 +227,7 @@ class _Ranking:
             parts.append(f"probably suffers from its dependency {suspect.suffers_from}")
         elif suspect.starved_by:
             parts.append(f"probably only gets less from its caller {suspect.starved_by}")
-        elif health.troubles and self.graph[health.service]:
+        elif health.troubles and not health.ended and self.graph[health.service]:
             parts.append("no dependency's metrics account for it")
         if suspect.explains:
             parts.append(f"would explain {_some(suspect.explains)}")

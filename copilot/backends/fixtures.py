@@ -68,7 +68,7 @@ def _read(path: Path, shape: type[Row]) -> Row:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise UsageError(f"{path}: larger than the limit of {MAX_FILE_BYTES // 10**6} MB")
         data = json.loads(path.read_bytes())
-        config = ConfigDict(coerce_numbers_to_str=True)
+        config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
         return TypeAdapter(list[shape], config=config).validate_python([data])[0]  # type: ignore[valid-type]
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}") from None
@@ -113,7 +113,7 @@ class FixtureMetrics(_File[Series]):
     def _parse(self) -> Sequence[tuple[str, Series]]:
         found: dict[tuple[str, str], Series] = {}
         for number, row in enumerate(_read(self._path, list[_SeriesRow])):
-            service, metric = self._canonical(row["service"]), row["metric"].strip().lower()
+            service, metric = self._canonical(row["service"]), row["metric"].lower()
             values = [v if v is not None and math.isfinite(v) else None for v in row["values"]]
             if (service, metric) in found:
                 raise UsageError(

@@ -157,7 +157,8 @@ class _Survey:
         while (here := by_name.get(path[-1])) and here.suffers_from in by_name:
             path.append(str(here.suffers_from))
         if len(path) == 1:
-            return {}
+            slow = [name for name, suspect in by_name.items() if health.service in suspect.slow_for]
+            return {"calls_may_be_slow_to": slow[:MOST_NAMED]} if slow else {}
         return {"likely_origin": {**suspect_row(by_name[path[-1]]), "path": path}}
 
     def everything(self) -> Finding:

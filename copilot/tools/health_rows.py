@@ -74,6 +74,7 @@ def suspect_row(suspect: Suspect) -> Json:
         **timing(health),
         **({"suffers_from": suspect.suffers_from} if suspect.suffers_from else {}),
         **({"starved_by": suspect.starved_by} if suspect.starved_by else {}),
+        **({"slow_for": sorted(suspect.slow_for)[:3]} if suspect.slow_for else {}),
     }
 
 

@@ -124,7 +124,9 @@ async def test_works_with_some_sources_missing(shop, tmp_path, without):
 
 
 async def test_runbooks_alone_are_searched_with_the_question(shop, tmp_path):
-    brief = await ask(shop, tmp_path, "column does not exist", ("metrics", "logs", "deploys"))
+    brief = await ask(
+        shop, tmp_path, "billing is failing: column does not exist", ("metrics", "logs", "deploys")
+    )
     assert COMMAND in brief
     assert "nothing was checked" in brief
 

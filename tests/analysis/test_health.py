@@ -172,3 +172,8 @@ def test_a_cycle_and_a_very_long_chain_are_ranked():
     names = [f"s{number}" for number in range(1500)]
     graph = {name: [names[(place + 1) % len(names)]] for place, name in enumerate(names)}
     assert ranked(graph, s7=slow(800)) == ["s7"]
+
+
+def test_a_dependency_that_has_recovered_does_not_explain_what_goes_on():
+    earlier = {"cpu_percent": noisy(30, 280) + [99] * 10 + noisy(30, 10)}
+    assert ranked({"a": ["b"], "b": []}, a=slow(900, 9), b=earlier) == ["a", "b"]

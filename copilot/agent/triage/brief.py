@@ -40,7 +40,7 @@ def deploy_line(deploy: Json) -> str:
 
 def signature_line(signature: Json) -> str:
     count = "once" if signature["count"] == 1 else f"{signature['count']} events"
-    return f"{code(message(signature), 240)} ({signature['level']}, {trend(signature)}, {count})"
+    return f"{code(message(signature), 320)} ({signature['level']}, {trend(signature)}, {count})"
 
 
 def suspect_line(row: Json, now: datetime) -> str:

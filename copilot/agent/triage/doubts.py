@@ -25,7 +25,7 @@ def ruled_out(case: Case, reader: Reader) -> Iterator[str]:
         if innocent := _innocent_deploy(look, case, reader.now):
             yield f"{innocent} {cite(look.deploys_source)}"
     for look in troubled:
-        doubted = {*case.path, *named_in_errors(reader, look)}
+        doubted = {*case.path, *named_in_errors(reader, look), *look.slow_calls}
         well = [row["service"] for row in look.dependencies if "reason" not in row]
         if well := [service for service in well if service not in doubted]:
             yield f"Healthy dependencies of {look.who}: {names(well)} {cite(look.health)}"
@@ -60,6 +60,7 @@ def also_seen(case: Case, reader: Reader) -> Iterator[str]:
             what = _the_deploy(deploy, look, reader.now)
             yield f"Not ruled out: the {what} {cite(look.deploys_source)}"
         unwell = [r for r in look.dependencies if "reason" in r and r["status"] != "no_data"]
+        unwell = [row for row in unwell if "ended" not in row or "ended" in data(look.health)]
         for row in [row for row in unwell if row["service"] not in case.path][:3]:
             who = name(row["service"])
             yield f"In the dependency {who}: {plain(row['reason'])} {cite(look.health)}"
@@ -82,7 +83,8 @@ def failures(*reads: Evidence | None) -> Iterator[str]:
             what += f" of {name(read.args['service'])}"
         if read.is_error:
             yield f"{what} could not be read: {code(read.result['error'], 300)} {cite(read)}"
-        for gap in (*result.get("gaps", ()), *result.get("notes", ()))[:3]:
+        limits = (*result.get("gaps", ()), *result.get("notes", ()))
+        for gap in limits[: 1 if read.tool == LOGS and not has_logs(read) else 3]:
             yield f"{what}: {code(gap, 300)} {cite(read)}"
         if result.get("sampled"):
             yield f"{what} were sampled, so a rare error may be missing {cite(read)}"

@@ -124,7 +124,8 @@ class _Triage:
             reason = plain(read.result["error"].replace("`", ""))
             hint = 'Name a service, or ask "what is wrong?" to check them all.'
             return paragraphs(f"**Unknown service.** {reason} {cite(read)}", hint)
-        self._about(unknown)
+        if read:
+            self._about(unknown)
         return None
 
     async def answer(self) -> str:

@@ -84,6 +84,11 @@ class Look:
         return list(data(self.health).get("dependencies", ()))
 
     @property
+    def slow_calls(self) -> Sequence[str]:
+        """The dependencies that it may be waiting for, though their own metrics do not show it."""
+        return list(data(self.health).get("calls_may_be_slow_to", ()))
+
+    @property
     def status(self) -> str | None:
         return data(self.health).get("status")
 

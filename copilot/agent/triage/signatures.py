@@ -1,5 +1,6 @@
 """Sorts a service's log signatures into news, old noise and planted instructions."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
@@ -48,11 +49,23 @@ def message(signature: Json) -> str:
 def gist(signature: Json) -> str:
     """The exception if there is one, as the line above it often says only that something failed."""
     _, _, last = message(signature).rpartition(" | ")
-    return last if len(last) >= SHORTEST_GIST else message(signature)
+    text = last if len(last) >= SHORTEST_GIST else message(signature)
+    # Its frame, and a bracket of masked values, can wait for the evidence.
+    short = re.sub(r" \([^()]*<\*>[^()]*\)$", "", re.sub(r" at \S+[.:]\S+$", "", text))
+    return short if len(short) >= SHORTEST_GIST else text
 
 
 def trend(signature: Json) -> str:
     return "of unknown trend" if signature["trend"] == "unknown" else str(signature["trend"])
+
+
+def goes_on(signature: Json, logs: Evidence | None) -> bool:
+    """Whether it is still there when the logs end, or has no time to say otherwise."""
+    last = _time(signature, "last_seen")
+    if logs is None or last is None:
+        return True
+    spans = (logs.result["window"], logs.result.get("data_covers") or logs.result["window"])
+    return min(parse_time(span["end"]) for span in spans) - last <= 3 * NEAR
 
 
 def _time(signature: Json, key: str) -> datetime | None:
@@ -99,10 +112,8 @@ def _appears(signature: Json, logs: Evidence) -> bool:
 def _stands_out(signature: Json, logs: Evidence) -> bool:
     """A long log has many rare messages that happen to start somewhere in the middle."""
     most = max(s["count"] for s in logs.result["signatures"] if is_error(s) == is_error(signature))
-    last, end = _time(signature, "last_seen"), parse_time(logs.result["window"]["end"])
-    at_the_end = last is not None and end - last <= NEAR
     common: bool = signature["count"] >= MAIN_SHARE * most
-    return common or at_the_end or signature["level"] == "FATAL"
+    return common or goes_on(signature, logs) or signature["level"] == "FATAL"
 
 
 def _surges(counts: list[float]) -> bool:

@@ -1,14 +1,16 @@
 """The conclusion that a brief leads with."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from copilot.agent.triage.case import Case
 from copilot.agent.triage.reads import Look, data, has_logs
-from copilot.agent.triage.signatures import gist, is_error, trend
+from copilot.agent.triage.signatures import gist, goes_on, is_error, trend
 from copilot.agent.triage.wording import cite, code, name, names, plain, sentences, when
 from copilot.analysis.metrics import metric_named
 from copilot.clock import parse_time
+from copilot.records import Json
 
 CLOSE = timedelta(minutes=15)
 """A deploy further before the trouble than this is only a possible cause."""
@@ -30,8 +32,10 @@ class Verdict:
 
 def conclude(case: Case, now: datetime) -> Verdict:
     asked, origin = case.asked, case.origin
+    if best_lead := _suspected_by_callers(case):
+        return best_lead
     if not asked.troubled:
-        return _suspected_by_callers(case) or _no_trouble(asked)
+        return _no_trouble(asked)
     who, lead = origin.who, origin.errors.lead
     state = f"{who} {_state(origin, now)}"
     error = f"Its leading error is {code(gist(lead))} {cite(origin.logs)}" if lead else ""
@@ -46,17 +50,37 @@ def conclude(case: Case, now: datetime) -> Verdict:
     if resource := _fullest(origin):
         return Verdict(f"Likely cause: {who} is short of {resource}", support)
     if origin is not asked:
-        odds = "Likely" if origin.troubled else "Possible"
+        if origin.slow_calls:
+            support += f" {_slow_calls(origin)}."
+        odds = "Likely" if origin.troubled and not origin.slow_calls else "Possible"
         return Verdict(f"{odds} cause: the dependency {who}", support)
     if lead:
-        headline = f"Likely cause in {who}: {code(gist(lead))}"
-        news = f"This error is {trend(lead)} {cite(origin.logs)}"
-        return Verdict(headline, sentences(f"{news}, and {state}", effect, _UNEXPLAINED))
+        return _by_its_error(origin, lead, [state] * origin.suffering + [effect], now)
+    if origin.slow_calls:
+        support = sentences(state, _slow_calls(origin), effect)
+        return Verdict(f"Inconclusive: {who} is waiting on something that it calls", support)
     if origin.status in UNJUDGED:
         return Verdict(f"Inconclusive: {who} has gone quiet", support)
     if case.ranking:
         return Verdict(f"Likely cause: a fault in {who}", sentences(state, effect, _UNEXPLAINED))
     return Verdict(f"Inconclusive: the trouble in {who} has no clear cause", support)
+
+
+def _slow_calls(look: Look) -> str:
+    where = f"perhaps those to {names(look.slow_calls)} {cite(look.health)}"
+    return f"The calls that {look.who} makes are slow, {where}"
+
+
+def _by_its_error(look: Look, lead: Json, more: Sequence[str], now: datetime) -> Verdict:
+    lasts = goes_on(lead, look.logs)
+    news = f"This error is {trend(lead)}"
+    if look.errors.began:
+        news += f", from {when(look.errors.began, now)} UTC"
+    if not lasts:
+        news += f", and was last seen at {when(lead['last_seen'], now)} UTC"
+    odds = "Likely" if lasts or look.suffering else "Possible"
+    support = sentences(f"{news} {cite(look.logs)}", *more, _UNEXPLAINED)
+    return Verdict(f"{odds} cause in {look.who}: {code(gist(lead))}", support)
 
 
 def _fullest(look: Look) -> str:
@@ -80,7 +104,8 @@ def _state(look: Look, now: datetime) -> str:
         since = f"since {start} UTC" if start else "for as long as its baseline goes back"
         return f"has {verb} {since} {cite(look.health)}"
     if lead:
-        return f"began to log errors at {start} UTC {cite(look.logs)}" if start else "is affected"
+        news = f"began to log errors at {start} UTC" if start else "logs more errors than usual"
+        return f"{news} {cite(look.logs)}"
     return f"moved only slightly or briefly {cite(look.health)}"
 
 
@@ -95,11 +120,13 @@ def _effect(case: Case, now: datetime) -> str:
 
 
 def _suspected_by_callers(case: Case) -> Verdict | None:
-    """The top of a ranking may look well itself."""
+    """The top of a ranking may look well itself, or have only an older incident to show."""
     row = next((row for row in case.suspects if row["service"] == case.asked.service), None)
-    if row is None:
+    if row is None or (case.asked.troubled and not ("ended" in row and "slow_for" in row)):
         return None
-    reason = f"Its own metrics show no clear fault: {plain(row['reason'])} {cite(case.ranking)}."
+    reason = (
+        f"Its own metrics show no clear fault now: {plain(row['reason'])} {cite(case.ranking)}."
+    )
     return Verdict(f"Inconclusive: the best lead is {name(row['service'])}", reason)
 
 
@@ -112,6 +139,9 @@ def _no_trouble(look: Look) -> Verdict:
             f"The commonest is {code(gist(common))} {cite(look.logs)}",
             "No earlier logs show whether that is usual",
         )
+        if "\n" in common["sample"].strip() and goes_on(common, look.logs):  # ends in a stack trace
+            support = f"It is the commonest error {cite(look.logs)}, but may be usual."
+            return Verdict(f"Possible cause in {who}: {code(gist(common))}", support)
         return Verdict(f"Inconclusive: {who} has errors, but none with a clear start", support)
     if health:
         reason = f"Its metrics say: {plain(health['reason'])} {cite(look.health)}"
