@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import anyio
-
 from copilot.agent.events import Answer
 from copilot.backends.sources import KINDS
 from copilot.cli.config import load_config
@@ -80,18 +78,13 @@ async def _answer(request: Request) -> int:
         investigation = Investigation(
             workspace, options, service, request.models, provider, resumed
         )
-        try:
-            if repl:
-                from copilot.cli.slash import Repl
+        if repl:
+            from copilot.cli.slash import Repl
 
-                return await Repl(investigation).run()
-            result = await _one_answer(investigation, request, question, stdin.alert)
-            _print(result, investigation.session.id, request)
-            return EXIT_CODES[result.status]
-        finally:
-            if investigation.conversation.provider:
-                with anyio.CancelScope(shield=True):
-                    await investigation.conversation.provider.close()
+            return await Repl(investigation).run()
+        result = await _one_answer(investigation, request, question, stdin.alert)
+        _print(result, investigation.session.id, request)
+        return EXIT_CODES[result.status]
 
 
 async def _one_answer(

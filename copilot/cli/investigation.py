@@ -3,7 +3,6 @@
 from dataclasses import replace
 from pathlib import Path
 
-from copilot.agent.conversation import Conversation
 from copilot.cli.options import DataOptions, ModelOptions, SessionOptions
 from copilot.cli.places import open_store
 from copilot.cli.workspace import Workspace
@@ -72,16 +71,8 @@ class Investigation:
         self.session.terminal = has_terminal()
         self.session.demo = self.session.demo or workspace.data.sources.demo
         workspace.executor.reset(self.session.id)
-        self.conversation = Conversation(
-            workspace.executor,
-            workspace.user,
-            provider,
-            settings=workspace.config.agent(self.models),
-            state=self.session.state and self.session.state["conversation"],
-            save=self._save,
-            log_span=workspace.log_span,
-            remarks=workspace.data.remarks,
-        )
+        state = self.session.state and self.session.state["conversation"]
+        self.conversation = workspace.converse(provider, self.models, state=state, save=self._save)
 
     def _save(self, state: Json) -> None:
         workspace, session, answers = self.workspace, self.session, self.conversation.answers

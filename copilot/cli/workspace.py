@@ -4,13 +4,15 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import anyio
 
 from copilot.backends.sources import Kind
 from copilot.cli.config import Config, load_config
 from copilot.cli.data import Data, choose_data
-from copilot.cli.options import DataOptions, WriteOptions
+from copilot.cli.options import DataOptions, ModelOptions, WriteOptions
 from copilot.cli.places import open_store
 from copilot.cli.stdin import Stdin
 from copilot.clock import Clock
@@ -19,10 +21,15 @@ from copilot.records import User
 from copilot.store.database import Store
 from copilot.terminal.activity import Activity
 from copilot.terminal.approval import TerminalApprover
+from copilot.tools.approval import Approver
 from copilot.tools.arguments import resolve_service
 from copilot.tools.builtin import TOOLS
-from copilot.tools.definition import Context
+from copilot.tools.definition import Context, Tool
 from copilot.tools.executor import Executor
+
+if TYPE_CHECKING:
+    from copilot.agent.conversation import Conversation
+    from copilot.providers.protocol import Provider
 
 
 @dataclass
@@ -34,6 +41,22 @@ class Workspace:
     executor: Executor
     activity: Activity
     log_span: tuple[datetime, datetime] | None = None
+    conversation: "Conversation | None" = None
+
+    def converse(
+        self, provider: "Provider | None", models: ModelOptions, **options: Any
+    ) -> "Conversation":
+        """Start a conversation, whose provider is closed with the workspace."""
+        from copilot.agent.conversation import Conversation
+
+        self.conversation = Conversation(
+            *(self.executor, self.user, provider),
+            settings=self.config.agent(models),
+            log_span=self.log_span,
+            remarks=self.data.remarks,
+            **options,
+        )
+        return self.conversation
 
     @property
     def now(self) -> datetime:
@@ -86,39 +109,49 @@ def workspace_for(
 
 @asynccontextmanager
 async def open_workspace(
-    config: Config, data: Data, writes: WriteOptions
+    config: Config,
+    data: Data,
+    writes: WriteOptions,
+    *,
+    tools: Sequence[Tool] = TOOLS,
+    user: User | None = None,
+    approver: Approver | None = None,
+    store: Path | None = None,
 ) -> AsyncIterator[Workspace]:
-    _check_roles(config)
-    store, activity, user = open_store(), Activity(config.redactor), config.user()
+    _check_roles(config, {tool.name for tool in (*TOOLS, *tools)})
+    activity, user = Activity(config.redactor), user or config.user()
     if user.services is not None:
         user = replace(user, services=user.services.union(data.own_services))
+    database = Store(store) if store else open_store()
     executor = Executor(
-        TOOLS,
+        tools,
         Context(data.sources, Clock(data.now), config.redactor),
-        store,
-        approver=None if writes.no_input else TerminalApprover(activity),
+        database,
+        approver=None if writes.no_input else approver or TerminalApprover(activity),
         settings=config.settings.tools,
         read_only=writes.read_only,
         incident_key=writes.incident_key,
         progress=activity.progress,
         warn=activity.warn,
     )
+    workspace = Workspace(config, data, database, user, executor, activity)
     try:
-        yield Workspace(config, data, store, user, executor, activity)
+        yield workspace
     except CopilotError as error:
         error.args = (config.redactor.text(str(error)),)
         raise
     finally:
         with anyio.CancelScope(shield=True):
             await data.sources.close()
-        store.close()
+            if workspace.conversation and workspace.conversation.provider:
+                await workspace.conversation.provider.close()
+        database.close()
 
 
-def _check_roles(config: Config) -> None:
-    names = [tool.name for tool in TOOLS]
+def _check_roles(config: Config, tools: set[str]) -> None:
     for name, role in config.settings.permissions.roles.items():
-        for unknown in sorted((role.tools or frozenset()).difference(names)):
+        for unknown in sorted((role.tools or frozenset()) - tools):
             raise UsageError(
                 f"{config.path}: permissions.roles.{name}.tools: "
-                f"{unknown!r} is not one of {', '.join(names)}"
+                f"{unknown!r} is not one of {', '.join(sorted(tools))}"
             )

@@ -17,8 +17,8 @@ PATIENCE_SECONDS = 300
 
 
 class TerminalApprover:
-    def __init__(self, activity: Activity, patience: float = PATIENCE_SECONDS) -> None:
-        self._activity, self._patience = activity, patience
+    def __init__(self, activity: Activity) -> None:
+        self._activity = activity
 
     async def review(self, request: Review) -> Verdict:
         with controlling_terminal() as descriptor:
@@ -53,7 +53,7 @@ class TerminalApprover:
         termios.tcdrain(descriptor)
         termios.tcflush(descriptor, termios.TCIFLUSH)  # typed before the prompt, so not for it
         print(prompt, end="", file=terminal, flush=True)
-        deadline = time.monotonic() + self._patience
+        deadline = time.monotonic() + PATIENCE_SECONDS
         try:
             while time.monotonic() < deadline and in_foreground(descriptor):
                 # Polled, because the event loop cannot watch /dev/tty on macOS.

@@ -4,6 +4,7 @@ The streamed text is wiped when the question ends, so a reply that broke off lea
 could pass for an answer.
 """
 
+import re
 import sys
 
 from rich.console import Console, ConsoleOptions, RenderResult
@@ -82,7 +83,16 @@ class LiveView:
 def finding_line(evidence: Evidence) -> Text:
     style = "bad" if evidence.is_error else "warn" if evidence.partial else "cite"
     mark = "✗" if evidence.is_error else "✓"
-    finding = one_line(evidence.headline or describe_call(evidence.tool, evidence.args))
+    service = evidence.args.get("service")
+    subject = " ".join(str(part) for part in (evidence.tool, service) if part)
+    finding = one_line(evidence.headline.removeprefix(f"{service}: ") or "done")
     return Text.assemble(
-        (f"{mark} {evidence.id} ", style), (finding, "dim"), no_wrap=True, overflow="ellipsis"
+        *((f"{mark} {evidence.id} ", style), (f"{_short(one_line(subject))}: ", "dim"), finding),
+        no_wrap=True,
+        overflow="ellipsis",
     )
+
+
+def _short(call: str) -> str:
+    """The line is for the finding, so get_recent_deploys is just deploys."""
+    return re.sub(r"^(?:get|query|search|create)_(?:[a-z]+_)*", "", call)

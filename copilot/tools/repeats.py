@@ -1,7 +1,7 @@
 """What makes two writes the same one.
 
 Any write tool is understood by its fields' names: `title`, `severity` and `idempotency_key` mean
-what they do for a ticket. Without a title, two writes are the same when all their fields are.
+what they do for a ticket. Without a title, writes are the same if the user and all fields are.
 """
 
 from hashlib import sha256
@@ -35,7 +35,8 @@ def keys_of(proposal: Proposal) -> list[Key]:
 
 def title_marker(proposal: Proposal) -> str:
     titled = "title" in proposal.args
-    text = f"{proposal.severity} {proposal.title}" if titled else visible_fields(proposal.args)
+    own = (proposal.asked_by, visible_fields(proposal.args))
+    text = f"{proposal.severity} {proposal.title}" if titled else own
     return f"copilot-title-{_digest(' '.join(str(text).casefold().split()))}"
 
 

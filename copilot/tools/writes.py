@@ -106,7 +106,7 @@ class Write:
             self._overridden.add(entry.number)
 
     async def _decide(self, proposal: Proposal, held: Entry) -> TicketOutcome | None:
-        """None if another process settled the draft meanwhile, so that all must be seen anew."""
+        """None if things changed during the prompt, so that the proposal must be seen anew."""
         if isinstance(proposal, Entry) and (first := self._ledger.repeat(held, keys_of(held))):
             first = await self._delivery.refresh(first)
             if first.state in ("created", "unknown") and not first.closed:
@@ -122,6 +122,9 @@ class Write:
         if verdict.answer == "no":
             self._desk.said_no, self._row.decision = True, "declined"
             return outcomes.declined(proposal, "the engineer said no")
+        if verdict.answer == "absent" and self._may_override and (other or self._overridden):
+            self._overridden.clear()  # nobody is there to override, so it is a repeat after all
+            return None
         if verdict.answer == "absent":
             self._row.decision = "draft"
             kept = held.state != "draft" or self._ledger.keep(held)
@@ -220,8 +223,10 @@ class Write:
 
 
 def _alike(entry: Entry, proposal: Proposal) -> bool:
-    """Live, of the same kind, and either from the last day or with a long word in common."""
-    if (entry.tool, entry.demo) != (proposal.tool, proposal.demo) or entry.state == "discarded":
+    """Of the same kind and user, and either from the last day or with a long word in common."""
+    if entry.state == "discarded" or any(
+        getattr(entry, name) != getattr(proposal, name) for name in ("tool", "demo", "asked_by")
+    ):
         return False
     words = [{w.strip(":,.") for w in p.title.casefold().split()} for p in (entry, proposal)]
     shared = any(len(word) > 4 for word in words[0] & words[1])
