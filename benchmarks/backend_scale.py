@@ -77,7 +77,7 @@ def rank_services(count):
             )
         queries = sum(request.method == "POST" for request in relay.requests)
         print(
-            f"{count} services: {queries} queries, and {len(relay.requests) - queries} for discovery"
+            f"{count} services: {queries} queries, {len(relay.requests) - queries} for discovery"
         )
         for run in range(RUNS):
             tables = {"metrics": {"kind": "prometheus", "url": url}}

@@ -50,9 +50,6 @@ class ServiceFiles:
         for files in self._files.values():
             files.annotate(out)
 
-    async def check(self) -> str:
-        return f"logs of {', '.join(self.services)}"
-
     async def close(self) -> None:
         for files in self._files.values():
             await files.close()

@@ -10,4 +10,4 @@ class Settings(Table):
 
 
 def open_runbooks(settings: Settings, site: Site) -> MarkdownRunbooks:
-    return MarkdownRunbooks(site.path(settings.path))
+    return MarkdownRunbooks(site.path(settings.path), site.cache)

@@ -106,7 +106,7 @@ class Forge(HttpSource):
             return _filed(reply.body)
 
     async def check(self) -> str:
-        repo = (await self.request("GET", self._repo)).body
+        repo = await self._if_allowed(self._repo) or {"has_issues": True}
         with self.reading():
             if not repo["has_issues"] or repo.get("archived"):
                 raise BackendError(f"{self.label} takes no issues; turn them on in its settings")
@@ -131,15 +131,18 @@ class Forge(HttpSource):
         )
 
     async def _login(self) -> str | None:
-        """None for a token that may file issues but not ask who it is, such as an app's."""
+        user = await self._if_allowed(f"{self._api}/user")
+        with self.reading():
+            return None if user is None else str(user["login"])
+
+    async def _if_allowed(self, path: str) -> Any:
+        """None for a token that may file issues and nothing else, such as an app's."""
         try:
-            reply = await self.request("GET", f"{self._api}/user")
+            return (await self.request("GET", path)).body
         except RefusedError as error:
             if error.status == 403:
                 return None
             raise
-        with self.reading():
-            return str(reply.body["login"])
 
 
 def _filed(issue: Json) -> FiledTicket:

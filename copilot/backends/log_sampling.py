@@ -19,11 +19,13 @@ FETCH_LIMIT = 5000  # Loki's default limit for one request, and half of OpenSear
 _ROUND_LINES = 1000
 _ROUNDS = 5
 _LOUDEST = 8
+_SPARE_SECONDS = 0.3  # for writing the result
 
 
 def time_share(share: float) -> anyio.CancelScope:
     """Gives up quietly after this share of the time that the caller has left."""
-    return anyio.move_on_after(share * (anyio.current_effective_deadline() - anyio.current_time()))
+    left = anyio.current_effective_deadline() - anyio.current_time() - _SPARE_SECONDS
+    return anyio.move_on_after(share * max(0.0, left))
 
 
 async def sample(
@@ -80,7 +82,8 @@ class _Search:
             for _ in range(_ROUNDS - 1):
                 if not self.exhausted:
                     await self._round(list(self._owners())[: self._reader.most_shapes])
-            loud = list(self._owners())[:_LOUDEST]
+        loud = list(self._owners())[:_LOUDEST]
+        with time_share(0.35):
             self.add(await self._reader.unusual(self._selection, self._periods.window, loud))
 
     async def tally(self) -> dict[str, Tally]:
@@ -101,7 +104,7 @@ class _Search:
             for shape in chosen
         }
         tallies: dict[Shape, Tally] = {}
-        with time_share(0.85):
+        with time_share(1):
             try:
                 await self._reader.tally(self._selection, self._periods, narrower, tallies)
             except BackendError as error:

@@ -24,12 +24,16 @@ async def search(reader: LogReader, query: LogQuery) -> LogReport:
     periods = Periods.of(query)
     census = max(await reader.censuses(periods), key=lambda c: sum(_levels(c, 0).values()))
     selection = _selection(query, census)
-    counts = await reader.count(selection, periods) if any(census.total) else Counts(0, 0)
-    if sum(counts) > FETCH_LIMIT and (query.terms or selection.unlevelled):
+    lower = [census.by_level[s] for s in selection.known if s not in selection.wanted]
+    below = Counts(sum(c.window for c in lower), sum(c.before for c in lower))
+    counts = Counts(census.total.window - below.window, census.total.before - below.before)
+    if query.terms and counts.window:
+        counts = await reader.count(selection, periods)
+    if counts.window and sum(counts) > FETCH_LIMIT and (query.terms or selection.unlevelled):
         selection = replace(selection, narrow=True)
         counts = await reader.count(selection, periods)
     has_before = census.total.before > 0
-    if sum(counts) > FETCH_LIMIT:
+    if counts.window and sum(counts) > FETCH_LIMIT:
         report = await sample(reader, selection, periods, counts, has_before=has_before)
     else:
         lines = await reader.fetch(selection, periods.both) if counts.window else {}
@@ -39,7 +43,7 @@ async def search(reader: LogReader, query: LogQuery) -> LogReport:
             reader.gaps.append(f"Only {len(lines):,} of {counts.window:,} lines came back.")
     return replace(
         report,
-        left_out=_left_out(census, selection, report.total_events),
+        left_out=_left_out(selection, census.total.window, below.window, report.total_events),
         covers=None if report.signatures else await _covers(reader, census),
         notes=(*report.notes, *_notes(selection, census)),
         gaps=tuple(dict.fromkeys(reader.gaps)),
@@ -62,9 +66,8 @@ def _selection(query: LogQuery, census: Census) -> Selection:
     return Selection(query, census.field, tuple(wanted), tuple(known), unlevelled)
 
 
-def _left_out(census: Census, selection: Selection, kept: int) -> dict[str, int]:
-    below = sum(census.by_level[s].window for s in selection.known if s not in selection.wanted)
-    rest = max(0, census.total.window - below - kept)
+def _left_out(selection: Selection, total: int, below: int, kept: int) -> dict[str, int]:
+    rest = max(0, total - below - kept)
     if not selection.query.terms:
         return {"below_level": below + rest * selection.hides_unlevelled}
     other = "below_level_or_not_matching" if selection.hides_unlevelled else "not_matching"
