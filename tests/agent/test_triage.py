@@ -205,6 +205,20 @@ async def test_a_conditional_ticket_needs_trouble(shop, tmp_path):
         )
 
 
+async def test_a_ticket_keeps_the_engineers_own_words(shop, tmp_path):
+    async with Session(shop.write(tmp_path)) as session:
+        await session.ask("open a ticket: Customers cannot pay")
+        assert session.reads[-1].args["title"] == "Customers cannot pay"
+
+
+async def test_a_remedy_that_is_only_a_remark_brings_the_steps_before_it(shop, tmp_path):
+    shop.break_("orders", "errors", 20)
+    text = "# Expired\n\n## Diagnosis\n\n    certctl list --expired\n\n## Mitigation\n\nRenew it.\n"
+    shop.runbooks.append({"path": "tls.md", "title": "Certificate has expired", "markdown": text})
+    brief = await ask(shop, tmp_path, "why is orders failing")
+    assert brief.endswith("```\ncertctl list --expired\n```\n\nRenew it.")
+
+
 async def test_an_unknown_service_gets_near_matches_and_no_ticket(shop, tmp_path):
     async with Session(shop.write(tmp_path)) as session:
         assert "Nearest: ledger" in await session.ask("why is ledgre failing? file a ticket")

@@ -14,7 +14,7 @@ from copilot.agent.triage.spans import Span
 from copilot.agent.triage.subject import alert_span, last_subject
 from copilot.agent.triage.ticket import propose
 from copilot.agent.triage.verdict import Verdict, conclude
-from copilot.agent.triage.wording import cite, name, names, paragraphs, plain
+from copilot.agent.triage.wording import cite, code, name, names, paragraphs, plain
 from copilot.clock import Clock
 from copilot.records import Evidence, Service
 
@@ -65,7 +65,8 @@ async def investigate(
     text = paragraphs(await triage.answer(), *triage.remarks)
     if not (request.ticket and may_propose):
         return text
-    outcome = await propose(triage.reader, request.ticket, text, triage.found)
+    summary = paragraphs(f"Asked: {code(request.text, 500)}", text)
+    outcome = await propose(triage.reader, request.ticket, summary, triage.found)
     # After an answer, the engineer has read the brief; it goes in the ticket.
     return paragraphs(str(triage.found[1]) if triage.found and triage.again else text, outcome)
 

@@ -168,6 +168,7 @@ def _ticket(rest: str, text: str) -> TicketWish | None:
         return None
     level = re.search(r"\b(?:sev(?:erity)? ?-?|p)([0-4])\b", rest)
     title = re.search(r"(?i)\b(?:titled?|called|named):? *[\"“'`](.+?)[\"”'`](?!\w)", text)
+    title = title or re.search(r'(?i)\b(?:ticket|incident|issue|sev ?[1-4]): +"?([^"\n]+)', text)
     return TicketWish(
         severity=f"SEV{max(1, int(level[1]))}" if level else None,
         title=title[1] if title else None,

@@ -56,9 +56,11 @@ def _remedy(blocks: list[_Block]) -> list[_Block]:
     ]
     doing = [s for s in sections if any(b.kind in ("code", "step") for b in s)]
     chosen = next((s for s in (*titled, *doing) if s[-1].kind != "heading"), blocks)
-    # A command with a blank to fill in needs the earlier one that finds the value.
+    # A command with a blank to fill in needs the earlier one that finds the value, and a remedy
+    # that is only a remark needs the steps before it.
     blank = any(b.kind == "code" and re.search(r"\$\{?[A-Z]|<\w+>", b.markdown) for b in chosen)
-    before = [s for s in doing if sections.index(s) < sections.index(chosen)] if blank else []
+    leans = chosen in sections and (blank or chosen not in doing)
+    before = [s for s in doing if leans and sections.index(s) < sections.index(chosen)]
     return [b for s in (*before[-1:], chosen) for b in s if b.kind != "heading"]
 
 
