@@ -129,10 +129,10 @@ class LogFiles:
         from copilot.analysis.logs.search import Search
 
         index = self._index
-        if not self._per_line_service and query.service not in self.services:
+        if self.services and query.service.casefold() != self.services[0].casefold():
             note = f"The logs in {self.label} belong to {self.services[0]}; see --service."
             return LogReport([], 0, {}, notes=(note,))
-        search = Search(index, query)
+        search = Search(index, query, now=self._now)
         for _ in search.steps():
             await checkpoint()  # The caller's deadline can end the scan here.
         report = search.report()

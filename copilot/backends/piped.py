@@ -3,7 +3,6 @@
 import io
 import os
 import select
-import stat
 import time
 from collections.abc import Callable
 from typing import Any
@@ -14,13 +13,16 @@ PEEK_BYTES = 1 << 20
 SILENCE_SECONDS = 2.0
 LULL_SECONDS = 0.25
 MOST_SECONDS = 10.0
-MOST_BYTES = 2 << 30
+MOST_BYTES = 4 << 30
+MOST_LINES = 20_000_000
+_BULK_RATE = 2 << 20
+"""Bytes a second. A stream this fast is a transfer that will end, and is given the time."""
 
 
 class PipedInput(io.RawIOBase):
-    """A pipe is cut once it has kept us waiting `seconds` in all since its first byte, or at `size`.
+    """Reading stops after `size` bytes, MOST_LINES lines, or `seconds` of waiting for more.
 
-    Only waiting counts, so a large finite stream is read whole however long the parsing takes.
+    The wait for the first byte is not counted, nor is the time that parsing takes.
     """
 
     def __init__(
@@ -37,15 +39,14 @@ class PipedInput(io.RawIOBase):
         """Why reading stopped before the input did."""
         self._fd, self._on_wait, self._seconds, self._size = fd, on_wait, seconds, size
         self._peeked: bytes | None = None
-        self._served = 0
+        self._served = self._lines = 0
+        self._has_warned = False
         self._waited = 0.0
 
     def peek(self) -> bytes:
         """The first megabyte, or all that came before the end or a lull. It is not used up."""
         if self._peeked is None:
-            if not self._ready(SILENCE_SECONDS):
-                self._on_wait()
-                self._ready(None)
+            self._await_input(None)
             data, deadline = bytearray(), time.monotonic() + SILENCE_SECONDS
             while not self.ended and len(data) < PEEK_BYTES and time.monotonic() < deadline:
                 if not self._ready(LULL_SECONDS):
@@ -63,21 +64,33 @@ class PipedInput(io.RawIOBase):
         piece = self.peek()[self._served : self._served + len(buffer)] or self._more(len(buffer))
         buffer[: len(piece)] = piece
         self._served += len(piece)
+        self._lines += piece.count(b"\n")
         return len(piece)
 
     def _more(self, size: int) -> bytes:
         if self.ended or self.cut:
             return b""
         started = time.monotonic()
-        is_ready = self._waited < self._seconds and self._ready(self._seconds - self._waited)
+        patience = self._seconds + self._served / _BULK_RATE - self._waited
+        is_ready = patience > 0 and self._await_input(min(patience, self._seconds))
         self._waited += time.monotonic() - started
         if not is_ready:
             self.cut = f"stdin was still open after {self._seconds:g} s of waiting"
-        elif self._served >= self._size and not stat.S_ISREG(os.fstat(self._fd).st_mode):
-            self.cut = f"stdin went on past {self._size >> 20:,} MB" if self._take(1) else None
-        else:
-            return self._take(size)
-        return b""
+            return b""
+        piece = self._take(size)
+        if piece and (self._served >= self._size or self._lines >= MOST_LINES):
+            self.cut = f"stdin went on past {self._size >> 20:,} MB or {MOST_LINES:,} lines"
+            return b""
+        return piece
+
+    def _await_input(self, seconds: float | None) -> bool:
+        if self._has_warned or (seconds is not None and seconds <= SILENCE_SECONDS):
+            return self._ready(seconds)
+        if self._ready(SILENCE_SECONDS):
+            return True
+        self._has_warned = True
+        self._on_wait()
+        return self._ready(None if seconds is None else seconds - SILENCE_SECONDS)
 
     def _ready(self, seconds: float | None) -> bool:
         return bool(select.select([self._fd], [], [], seconds)[0])

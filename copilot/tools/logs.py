@@ -15,6 +15,8 @@ from copilot.tools.definition import Context, Finding, Input, ServiceName, Time,
 PAGE_SIZE = 20
 _TEMPLATE_CHARACTERS = 300
 _SAMPLE_CHARACTERS = 400
+_LONGEST_SAMPLE = 100_000
+_SURE_TO_FIT = 5
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 _PAGE = re.compile(r"([0-9]{1,7})-([0-9a-f]{1,11})-([0-9a-f]{1,11})")
@@ -75,6 +77,10 @@ async def query_logs(user: User, args: LogsInput, context: Context) -> Finding:
         **resume(len(page)),
         **_limits(report, query, now),
     }
+    loudest = max(report.signatures, key=lambda signature: signature.count, default=None)
+    if loudest and not offset and loudest not in page[:_SURE_TO_FIT]:
+        described = _describe(loudest, context.redactor)
+        data["most_frequent"] = {key: described[key] for key in ("id", "template", "count")}
     return Finding(
         data,
         headline=_headline(report, args),
@@ -105,10 +111,12 @@ def _position(args: LogsInput, now: datetime) -> tuple[int, datetime, datetime]:
 
 
 def _describe(signature: Signature, redactor: Redactor) -> Json:
-    sample = redactor.text(signature.sample)
-    template = signature.template
-    if sample != signature.sample:
+    whole = signature.sample[:_LONGEST_SAMPLE]
+    sample, template = redactor.text(whole), signature.template
+    if sample != whole:
         template = _without_secrets(template, sample)
+    if whole != signature.sample:  # Its end may be half of a secret.
+        sample = f"{sample[: min(len(sample) // 2, _SAMPLE_CHARACTERS - 2)]} …"
     return {
         "id": signature.id,
         "template": _shorten(redactor.text(template), _TEMPLATE_CHARACTERS),

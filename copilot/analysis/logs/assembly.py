@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from copilot.analysis.logs.block import Integers
+from copilot.analysis.logs.bits import Integers
 from copilot.analysis.logs.forms import FormTable, Role
 from copilot.analysis.logs.traces import join_lines
 
@@ -62,7 +62,7 @@ class Assembler:
         self._streams = np.append(self._streams, np.array(streams, np.int32))
 
     def _join(self, forms: Integers, starts: Integers) -> tuple[Integers, Integers]:
-        """For the lines of these runs: the events that they start, and how far back their head is."""
+        """For these runs' lines: the events that they start, and how far back their head is."""
         data, edges = forms.tobytes(), [*(starts * forms.itemsize).tolist(), forms.nbytes]
         events, back = bytearray(), bytearray()
         for start, end in pairwise(edges):

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 # Each list is in order of preference. A nested field's name is its path, joined by dots.
 MESSAGE_KEYS = (
     *("message", "msg", "@m", "@mt", "@message", "short_message", "body.stringvalue", "body"),
-    *("log", "textpayload", "jsonpayload.message", "fields.message", "record.message"),
+    *("log", "textpayload", "jsonpayload.message", "fields.message"),
     *("renderedmessage", "messagetemplate", "event", "text", "line"),
 )
 LEVEL_KEYS = (
     *("level", "severity", "log.level", "levelname", "lvl", "loglevel", "log_level", "@l"),
     *("level_name", "@level", "severitytext", "severity_text", "error_severity", "levelno"),
-    *("severitynumber", "severity_number", "record.level.name", "priority", "s", "l", "status"),
+    *("severitynumber", "severity_number", "priority", "s", "l", "status"),
 )
 TIME_KEYS = (
     *("time", "timestamp", "@timestamp", "ts", "@t", "t", "t.$date", "asctime", "datetime"),
@@ -38,6 +38,12 @@ STATUS_KEYS = (
 )
 METHOD_KEYS = ("method", "request_method", "http.method", "requestmethod", "req.method")
 PATH_KEYS = ("route", "path", "uri", "request_uri", "url", "requestpath", "req.url", "request")
+
+KNOWN_NAMES = {
+    *MESSAGE_KEYS, *LEVEL_KEYS, *TIME_KEYS, *ERROR_KEYS, *TRACE_KEYS, *STATUS_KEYS, *METHOD_KEYS,
+    *PATH_KEYS, "service", "stream", "key",
+}  # fmt: skip
+"""A record that has a message or a status is read the same without its other fields."""
 
 _PAIR = re.compile(r'\s*([\w.@/-]+)=("(?:[^"\\]|\\.)*+"|\S*)')
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)
@@ -87,8 +93,12 @@ def read_fields(text: str) -> Fields | None:
             value = decode(value) or value[1:-1]
         fields[key.lower()] = Field(key, value)
         position = pair.end()
+    if rest := text[position:].strip():  # Free text may follow the pairs.
+        if not fields.first(("level", "lvl", "severity")):
+            return None
+        fields["message"] = Field("message", f"{fields.first(MESSAGE_KEYS)} {rest}".strip())
     is_known = fields.first((*MESSAGE_KEYS, *LEVEL_KEYS, *TIME_KEYS))
-    return fields if position == len(text) and len(fields) > 1 and is_known else None
+    return fields if len(fields) > 1 and is_known else None
 
 
 def _flatten(record: dict[str, Any], prefix: str, depth: int) -> Iterator[Field]:

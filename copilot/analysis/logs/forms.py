@@ -1,10 +1,10 @@
 """What is left of a line once its values are gone, and its part in an event of many lines."""
 
-from collections import Counter
+from collections import defaultdict
 from enum import IntEnum
 from typing import NamedTuple
 
-MOST_FORMS = 20_000
+MOST_TEMPLATES = 20_000
 OTHER = "(other messages, too many to tell apart)"
 
 
@@ -50,14 +50,16 @@ class FormTable:
         self.forms: list[Form] = []
         self.overflowed = False
         self._numbers: dict[Form, int] = {}
-        self._per_level: Counter[int] = Counter()
+        self._templates: dict[int, set[tuple[str, str]]] = defaultdict(set)
 
     def number(self, form: Form) -> int:
-        if form not in self._numbers and self._per_level[form.level] >= MOST_FORMS:
+        templates = self._templates[form.level]
+        if len(templates) < MOST_TEMPLATES:
+            templates.add((form.template, form.origin))
+        elif (form.template, form.origin) not in templates:
             self.overflowed = True
-            form = form._replace(template=OTHER, origin="", indent=min(form.indent, 2), stream="")
+            form = form._replace(template=OTHER, origin="")
         if form not in self._numbers:
             self._numbers[form] = len(self.forms)
-            self._per_level[form.level] += 1
             self.forms.append(form)
         return self._numbers[form]

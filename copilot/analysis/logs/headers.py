@@ -18,23 +18,25 @@ _PROSE = re.compile(rf"(?<![^\s(\[])(?!{WEEKDAY}\b)[^\W\d_]{{2,}}(?=[\s:,]|$)")
 _CLOCK = re.compile(r"\[?\d\d:\d\d:\d\d(?:[.,]\d+)?\b|\[ *\d+\.\d+\]")
 _PRIORITY = re.compile(r"<(\d{1,3})>(?:1 )?")
 _PROGRAM = re.compile(
-    r" ?[\w./@-]+ (?P<name>[^\s:\[]+(?: [^\s:\[]+){0,2}(?=\[\d)|[^\s:\[]+(?: \d[\d.]*)?)"
+    r" ?[^\s\[|]+ (?P<name>[^\s:\[]+(?: [^\s:\[]+){0,2}(?=\[\d)|[^\s:\[]+(?: \d[\d.]*)?)"
     r"(?:\[\d+\])?(?: \([^)]*\))?:(?: |$)(?:\[ *\d+\.\d+\] )?"
 )
 _RFC5424 = re.compile(r" \S+ (?P<name>\S+) \S+ \S+ (?:-|(?:\[[^\]]*\])+) ?")
 _GROUP = r"\[(?:[^\[\]]|\[[^\[\]]*\])*+\]"
 _TOKEN = re.compile(
-    rf"[\s|,:-]*+({_GROUP}|\([^()]*\)|<\w+>|[^\s|:\[\]]+?(?=-[A-Za-z]|[\s|:\[\]]|$))"
+    rf"[\s|,:\]-]*+({_GROUP}|\([^()]*\)|<\w+>|[A-Z]+(?=/\w)"
+    r"|[^\s|:\[\]]+?(?=-[A-Za-z]|[\s|:\[\]]|$))"
 )
 _LOGGER = re.compile(
     rf"[\s|:,-]*+(?:{_GROUP}(?=[\s:\[])|\([^()]*\)(?=[\s:])|\d+(?:#\d+:(?: \*\d+)?|(?= +---))"
-    r"|[\w./@-]+\.\w+:\d+\]?:?(?=\s)|[\w$.]+:[\w<>]+:\d+(?= -)|[\w.$-]+(?= +: | - (?<=\w - ))"
+    r"|[\w./@-]+\.\w+:\d+\]?:?(?=\s)|[\w$.]+:[\w<>]+:\d+(?= -)|\S+(?= +: )|[\w.$-]+(?= - )"
     r"|(?<=:)[\w.]+(?=:\S)|[A-Za-z][\w$]*(?:(?:\.|::)[A-Za-z][\w$]*)+(?:#\d+)?(?=:? |\[\d+\]))"
 )
 _NOT_A_LOGGER = re.compile(r"(?:Error|Exception)\b|Errno|SQLSTATE")
 _BARE_NAMES = frozenset(("debug", "trace", "info", "notice", "warn", "warning", "error", "fatal"))
 _EVERYDAY_WORDS = frozenset(("log", "note", "config", "system", "success", "fine", "failure"))
-_REDIS_MARKS = {" . ": levels.DEBUG, " * ": levels.INFO, " # ": None}
+_INTRODUCES = frozenset(("at", "on", "since", "until", "from", "to", "by", "after", "before"))
+_REDIS_MARKS = {". ": levels.DEBUG, "* ": levels.INFO, "# ": None}
 
 
 class Wrapper(NamedTuple):
@@ -71,9 +73,10 @@ def split_header(line: str, *, timed: bool = False) -> Header:
     program = ""
     if (stamp or timed) and (named := _program(before, stamp, rest, bool(priority))):
         program, rest = named["name"], rest[named.end() :]
+    elif before or stamp:
+        rest = rest.removeprefix("]").removeprefix(" ")
     header = _level_before(before, rest) or _level_in(rest, bool(stamp or timed) and not program)
-    if header is None:
-        header = Header(rest.removeprefix("]").removeprefix(" ") if before or stamp else rest)
+    header = header or Header(rest)
     if priority and header.level is None:
         level = levels.named(str(int(priority[1]) % 8))
         header = header._replace(level=None if level == levels.INFO else level, clue=priority[1])
@@ -89,7 +92,7 @@ def _split_at_stamp(line: str) -> tuple[str, str, str]:
     if match:
         before = line[: match.start()]
         prose = [word for word in _PROSE.findall(before) if word.lower() not in levels.NAMES]
-        if not prose or (len(prose) == 1 and not before.endswith(f"{prose[0]} ") and _tag(before)):
+        if not prose or (len(prose) == 1 and _is_tag(prose[0], match)):
             return before, match[0], line[match.end() :]
         if re.search(rf"[^a-z] \[(?:{WEEKDAY} )?$", before):
             return "", match[0], line
@@ -99,7 +102,11 @@ def _split_at_stamp(line: str) -> tuple[str, str, str]:
     return (clock[0], "", line[clock.end() :]) if clock else ("", "", line)
 
 
-def _tag(before: str) -> bool:
+def _is_tag(word: str, stamp: re.Match[str]) -> bool:
+    """Whether the one word before a time is a field, such as a user, and does not introduce it."""
+    before, after = stamp.string[: stamp.start()], stamp.string[stamp.end() :]
+    if before.endswith(f"{word} "):
+        return word.lower() not in _INTRODUCES and len(after.split()) > 2
     return not before.rstrip().endswith((":", "="))
 
 
@@ -115,21 +122,21 @@ def _program(before: str, stamp: str, rest: str, has_priority: bool) -> re.Match
 
 
 def _level_before(before: str, rest: str) -> Header | None:
-    """klog's `E0102`, Ruby's `E, [`, Redis's marks, or a name that precedes the time."""
+    """klog's `E0102`, Redis's marks, or a name that precedes the time."""
     if before in levels.LETTERS:
-        clue = before
-        return Header(_without_loggers(rest.lstrip(" 0123456789")), "", levels.LETTERS[clue], clue)
-    if re.fullmatch(r"\d+:[A-Z] ", before) and rest[:3] in _REDIS_MARKS:
-        return Header(rest[3:], "", _REDIS_MARKS[rest[:3]])
+        message = rest.partition("] ")[2] or rest
+        return Header(message, "", levels.LETTERS[before], before)
+    if re.fullmatch(r"\d+:[A-Z] ", before) and rest[:2] in _REDIS_MARKS:
+        return Header(rest[2:], "", _REDIS_MARKS[rest[:2]])
     for word in re.findall(r"[A-Za-z]+", before):
         if word.lower() in levels.NAMES and (word.isupper() or word in _BARE_NAMES):
-            return Header(_without_loggers(rest.lstrip("]")), "", levels.NAMES[word.lower()], word)
+            return Header(_without_loggers(rest), "", levels.NAMES[word.lower()], word)
     return None
 
 
 def _level_in(text: str, timed: bool) -> Header | None:
     """A level among the first fields, before any prose."""
-    position, words = len(text) - len(text.lstrip("]")), 0
+    position = words = 0
     for index in range(12):
         token = _TOKEN.match(text, position, _REACH)
         if not token:
@@ -150,14 +157,13 @@ def _level_of(token: re.Match[str], *, first: bool, timed: bool, after_words: bo
     # Apache writes [core:error], and Monolog app.ERROR.
     name = re.split(r"[:.]", text.strip("[]()<> "))[-1] if following != "(" else ""
     if name in levels.LETTERS:
-        is_field = enclosed or (timed and not after_words and token.start() > 0)
+        is_field = enclosed or (timed and not after_words and (not first or following[:1] == "/"))
+        is_field &= token.string[token.end() :][:3] != "/O "
         return levels.LETTERS[name] if is_field and name == text.strip("[]") else None
     level = levels.NAMES.get(name.lower())
-    if level is None or enclosed:
-        return level
-    if name.lower() in _EVERYDAY_WORDS:
-        return level if timed and name.isupper() and following.startswith(":") else None
-    if name.isupper():
+    if name.lower() in _EVERYDAY_WORDS:  # Only as Postgres and MySQL write them.
+        return level if timed and text + following[:1] in ("LOG:", "[Note] ", "[System] ") else None
+    if level is None or enclosed or name.isupper():
         return level
     if name != text or after_words or name in ("panic", "Error"):
         return level if name == text == "Error" and timed and following == "  " else None
@@ -168,6 +174,7 @@ def _level_of(token: re.Match[str], *, first: bool, timed: bool, after_words: bo
 
 def _without_loggers(text: str) -> str:
     """Drop the threads, loggers and source lines between a level and its message."""
+    text = re.sub(r"^(?:/[^\s\]]+)?\]", "", text)
     for _ in range(6):
         match = _LOGGER.match(text)
         if not match or _NOT_A_LOGGER.search(match[0]):
@@ -175,6 +182,6 @@ def _without_loggers(text: str) -> str:
         if not any(map(str.isalpha, text[match.end() :])):
             break
         text = text[match.end() :]
-        if text.startswith((": ", " - ", " : ")) and not match[0].endswith(("]", ")")):
+        if text.lstrip(" ").startswith((": ", "- ")) and not match[0].endswith(("]", ")")):
             break
     return text.lstrip(" \t|:-")

@@ -9,21 +9,23 @@ from itertools import islice
 import numpy as np
 
 from copilot.analysis.logs.assembly import NOT_AN_EVENT, Assembler
-from copilot.analysis.logs.block import Integers
+from copilot.analysis.logs.bits import Integers
 from copilot.analysis.logs.cleaning import clean
 from copilot.analysis.logs.fields import records_in
-from copilot.analysis.logs.forms import MOST_FORMS, FormTable, Role
+from copilot.analysis.logs.forms import MOST_TEMPLATES, FormTable, Role
 from copilot.analysis.logs.headers import unwrap
-from copilot.analysis.logs.lines import display
 from copilot.analysis.logs.merging import Kind, kinds_of
+from copilot.analysis.logs.samples import sample_of
 from copilot.analysis.logs.scanner import Scanner
 from copilot.analysis.logs.times import NO_TIME, TimeReader
+from copilot.errors import UsageError
 
 Fetch = Callable[[], bytes]
 """Gives a block's text again."""
 
 _EVENT_REACH = 2000
 """How many lines after its first an event's sample is looked for in."""
+_MOST_READINGS = 50_000
 _SLAB = 1 << 20
 
 
@@ -35,8 +37,10 @@ class LogIndex:
         self.clock = TimeReader(zone, now)
         self.names_services = services
         self.lines = 0
-        self.input_blocks = 0
+        self._input_blocks = 0
         """The blocks after these hold the records of batches and documents."""
+        self._worst_records: dict[int, int] = {}
+        """For the first line of a batch or a document, the record whose id it is given."""
         self.block_starts: list[int] = []
         self.fetches: list[Fetch] = []
         self.kinds: list[Kind] = []
@@ -48,6 +52,9 @@ class LogIndex:
 
     def add(self, blocks: Iterable[tuple[bytes, Fetch]]) -> None:
         """Take in one file, as blocks that each end with a line break."""
+        # Once it has freed a buffer this large, glibc reuses the memory of each block's arrays
+        # instead of mapping it afresh, which would take a third of the time.
+        np.empty(16 << 20, np.uint8)
         first, forms = self.lines, []
         for text, fetch in blocks:
             block_forms, times = self._scanner.scan(clean(text))
@@ -56,6 +63,11 @@ class LogIndex:
             self.lines += len(times)
             forms.append(block_forms)
             self._columns[2].append(times)
+            if self.table.overflowed and self._scanner.readings > max(
+                _MOST_READINGS, self.lines / 2
+            ):
+                problem = f"over {_MOST_READINGS:,} messages have nothing in common to group by"
+                raise UsageError(f"{problem}; pass fewer lines, for example through grep")
         if forms:
             events, heads = self._assembler.assemble(_drain(forms))
             heads += first
@@ -63,7 +75,7 @@ class LogIndex:
             self._columns[1].append(heads)
 
     def finish(self) -> None:
-        self.input_blocks = len(self.fetches)
+        self._input_blocks = len(self.fetches)
         self._gather()
         self._open_documents()
         counts = np.zeros(len(self.table.forms) + 1, np.int64)
@@ -79,7 +91,7 @@ class LogIndex:
 
     def notes(self) -> list[str]:
         """What was assumed or given up while reading."""
-        overflow = f"Past {MOST_FORMS:,} kinds of line at one level, the rest share one signature."
+        overflow = f"Past {MOST_TEMPLATES:,} templates at one level, the rest share one signature."
         return [*self.clock.assumptions, *[overflow] * self.table.overflowed]
 
     def span(self) -> tuple[datetime, datetime] | None:
@@ -98,8 +110,10 @@ class LogIndex:
     def annotated(self) -> Iterator[bytes]:
         """The input, with each line after its signature's id and a tab."""
         labels = [*(f"{kind.id}\t".encode() for kind in self.kinds), b"-\t"]
-        for block in range(self.input_blocks):
-            kinds = self.kind_of_form[self.events[self.heads[self.block_rows(block)]]].tolist()
+        events = self.events.copy()
+        events[list(self._worst_records)] = events[list(self._worst_records.values())]
+        for block in range(self._input_blocks):
+            kinds = self.kind_of_form[events[self.heads[self.block_rows(block)]]].tolist()
             lines = zip(kinds, self.fetches[block]().split(b"\n"), strict=False)
             yield b"\n".join([labels[kind] + line for kind, line in lines]) + b"\n"
 
@@ -120,7 +134,7 @@ class LogIndex:
     def text_of(self, head: int) -> str:
         """The whole text of the event that starts at this line."""
         rows = head + np.flatnonzero(self.heads[head : head + _EVENT_REACH] == head)
-        return display(list(map(self.line, rows.tolist())), message_only=self.names_services)
+        return sample_of(list(map(self.line, rows.tolist())), message_only=self.names_services)
 
     def _block_lines(self, block: int) -> list[bytes]:
         return clean(self.fetches[block]()).split(b"\n")
@@ -132,10 +146,7 @@ class LogIndex:
         )
 
     def _open_documents(self) -> None:
-        """Read batches, indented JSON and cut lines again, as one line for each record.
-
-        The original lines then belong to the worst of their records.
-        """
+        """Read batches, indented JSON and cut lines again, as one line for each record."""
         forms = self.table.forms
         is_document = np.array([*(form.role is Role.BATCH for form in forms), False])
         if not is_document.any():
@@ -155,7 +166,8 @@ class LogIndex:
             worst = first + np.argmax(levels[self.events[records]])
             times = self.times[records]
             times[times == NO_TIME] = self.times[document[0]]
-            self.events[document[0]], self.heads[document] = NOT_AN_EVENT, self.heads[worst]
+            self.events[document[0]] = NOT_AN_EVENT
+            self._worst_records[int(document[0])] = int(self.heads[worst])
             first += size
 
     def _records(self, documents: list[Integers], sizes: list[int]) -> Iterator[str]:

@@ -29,8 +29,8 @@ _HARMLESS = re.compile(
     r"|\b(?:err|error|exception|failed|failure)\"? ?[=:] ?\"?(?:<?nil>?|null|none|false|\"(?!\w))"
 )
 _COUNTED = re.compile(
-    r"(?<![\w.:/-])(\d{1,4}) (?:failed|errors|failures)(?=[,;.)]|\s*$| \d| in \d)"
-    r"|\b(?:failed|failures|errors?|err)\"?(?:=|: ?)(\d{1,4})(?=[,;)}]|\s*$| \w+[=:])",
+    r"(?<![\w.:/-])(\d{1,9}) (?:failed|errors|failures)(?=[,;.)]|\s*$| \d| in \d)"
+    r"|\b(?:failed|failures|errors?|err)\"?(?:=|: ?)(\d{1,9})(?=[,;)}]|\s*$| \w+[=:])",
     re.IGNORECASE,
 )
 
@@ -51,17 +51,26 @@ def named(text: str, key: str = "level") -> int | None:
 
 
 def of_status(status: str) -> int:
-    return ERROR if status.startswith("5") else WARN if status.startswith("4") else INFO
+    """A proxy logs 0 when it sent no reply."""
+    code = int(status)
+    return ERROR if 500 <= code < 600 else WARN if 400 <= code < 500 or code == 0 else INFO
 
 
 def of_words(template: str, message: str) -> tuple[int, list[str]]:
     """The level of a line that states none, and the counts (`0 failed`) that had a say."""
-    words = _HARMLESS.sub("", template.lower())
+    words = template.lower()
+    if "err" not in words and "fail" not in words and "exception" not in words:
+        return _of_vocabulary(words), []
+    words = _HARMLESS.sub("", words)
     counts = [a or b for a, b in _COUNTED.findall(message)]
     if any(int(count) for count in counts):
         return ERROR, counts
     if counts:
         words = re.sub(r"\b(?:failed|error|err)\b", "", words, count=len(counts))
+    return _of_vocabulary(words), counts
+
+
+def _of_vocabulary(words: str) -> int:
     if _FATAL.search(words):
-        return FATAL, counts
-    return ERROR if _ERROR.search(words) else WARN if _WARN.search(words) else INFO, counts
+        return FATAL
+    return ERROR if _ERROR.search(words) else WARN if _WARN.search(words) else INFO

@@ -12,20 +12,22 @@ EXCEPTION_NAME = r"(?:[A-Za-z_][\w$]*(?:\.|::|\\))*[\w$]*(?:Error|Exception|Thro
 
 _HOLE = "\0"
 _PIECE = re.compile(
-    r"(?<![\w.$@%+~/\\-])(?:"
-    r"(?P<place>(?:[A-Za-z][\w+.-]{0,20}://|[A-Z]:\\|[.~]{0,2}/(?=[\w.~%{]))[^\s\"'<>,;)\]]*)"
+    r"(?<![\w$@%+~/\\-])(?<!\w\.)(?:"
+    r"(?P<place>(?:[A-Za-z][\w+.-]{0,40}+://(?:\[[\w:]*\])?|[A-Z]:\\|[.~]{0,2}/(?=[\w.~%{]))[^\s\"'<>,;)\]]*)"
     r"|(?P<address>[0-9A-Fa-f]{0,4}(?::[0-9A-Fa-f]{0,4}){3,}(?![\w:])|[a-f]{8,}\b)"
     r"|[A-Za-z_$%+~-]*+(?:\d|[.@/\\](?=\w))(?:[\w.$@%+~/\\-]*[\w%/])?)",
     re.ASCII,
 )
 _EXCEPTION = re.compile(EXCEPTION_NAME)
+_CLASS = re.compile(r"(?:[a-z_]\w*\.)+[A-Z][a-z]\w*")
 _CODE_CUE = re.compile(
-    r"(?:code|status|errno|error|err|sqlstate|signal|http(?:/[\d.]+)?|returned|responded(?: with)?"
+    r"(?:code|status|errno|error(?: number)?|err|failed(?= \()|hresult|sqlstate|signal"
+    r"|http(?:/[\d.]+)?|returned|responded(?: with)?"
     r"|exit(?:ed)?(?: with)?)[\s\"'=:(\[#]{1,4}$",
     re.IGNORECASE,
 )
 _CODE = re.compile(r"-?\d{1,5}|0x[0-9A-Fa-f]{1,8}|(?=.*[A-Z])[A-Z\d_-]{3,24}")
-_STATUS_CUE = re.compile(r"(?:\b(?:with|got|received|response) |[:(] ?|^)$")
+_STATUS_CUE = re.compile(r"(?:\b(?:with|got|received|response) |: |\(|^)$")
 _STATUS = re.compile(r"4(?:0\d|1[03]|2[29]|99)|50[0-4]")
 _AMOUNT = re.compile(r"[:/]\d| ?(?:ms|s|sec\w*|bytes|[kKMG]i?B|rows|items|times|of)\b")
 _TERM = re.compile(
@@ -33,13 +35,14 @@ _TERM = re.compile(
     r"|(?i:s3|ec2|k8s|oauth2|http2|ipv[46]|utf-?8|x509|sha\d{1,3}|md5|base64|[45]xx|p9\d)"
 )
 _ROUTE_CUE = re.compile(rf"\b{METHOD} \"?$")
-_PRIVATE_KEY = r"\w*(?:user(?:_?name)?|host(?:name)?|[_a-z]id|email|login|account|customer)"
-_TELLING_KEY = r"(?:msg|message|event|action|op|error|err|reason|status|result|method)"
+_PRIVATE_KEY = r"\w++(?==)(?:(?<=user|name|host|mail)|(?<=id)|(?<=login)|(?<=account))"
+_TELLING_KEY = r"(?:code|msg|message|event|action|op|error|err|reason|status|result|method)"
 _ANY_SETTING = re.compile(rf"\b(?!{_TELLING_KEY}=)(\w+=)(?:[A-Za-z_][\w-]*+(?!=)|\"[^\"]*\")")
 _PRIVATE_SETTING = re.compile(rf"\b({_PRIVATE_KEY}=)(?:[\w-]++(?!=)|\"[^\"]*\")", re.IGNORECASE)
 _CALENDAR = re.compile(rf"\b(?:{WEEKDAY},? +(?:{MONTH} +)?|(?=[A-Z]){MONTH}[ /-]+)(?=\0)")
 _UNIT = re.compile(
-    rf"\0 ?(?:[kKMGT]i?[Bb]|B|bytes?|[mnuµ]?s|(?:milli|micro|m)?sec(?:ond)?s?|micros|[AP]M|{ZONE})\b"
+    rf"\0 ?(?:[kKMGT]i?[Bb]|B|bytes?|[mnuµ]?s|(?:milli|micro|m)?sec(?:ond)?s?|micros"
+    rf"|[AP]M|{ZONE})\b"
 )
 _ASIDE = re.compile(r"\0 ?\([\0 ,]*\)")
 _NEIGHBOURS = re.compile(r"\0(?:[ ,:;.*/#+|@&-]*\0)+")
@@ -83,8 +86,10 @@ def _detailed_piece(match: re.Match[str]) -> str:
     if match["place"] and _ROUTE_CUE.search(before):
         return route_of(piece)
     is_code = (_CODE.fullmatch(piece) and _CODE_CUE.search(before)) or (
-        _STATUS.fullmatch(piece) and _STATUS_CUE.search(before) and not before.endswith(":")
+        _STATUS.fullmatch(piece) and _STATUS_CUE.search(before)
     )
+    if _CLASS.fullmatch(piece):
+        return piece
     if (is_code and not _AMOUNT.match(match.string, match.end())) or _TERM.fullmatch(piece):
         return piece
     return _piece(match)

@@ -16,12 +16,15 @@ from copilot.analysis.logs.masking import MASK, WORD
 
 Words = tuple[str, ...]
 
-_OUTCOME = re.compile(
-    r"[A-Za-z]{3,}(?:ed|ing)|\w*(?:Error|Exception)|E[A-Z]{4,}|(?i:not?|ok|up|down|full|lost|gone"
+_VERB = re.compile(r"[A-Za-z]{3,}(?:ed|ing)")
+_STATE = re.compile(
+    r"\w*(?:Error|Exception)|E[A-Z]{4,}|(?i:not?|ok|up|down|full|lost|gone"
     r"|error|fatal|panic|fail\w*|timeout|success\w*|invalid|un\w+able|unknown|reset|start|stop"
-    r"|open|close|on|off|get|head|post|put|patch|delete|deadlock|overflow|corrupt|denied)"
+    r"|open|close|on|off|get|head|post|put|patch|delete|deadlock|overflow|corrupt\w*|denied|refused|rejected"
+    r"|expired|exceeded|aborted|crashed|killed|missing)"
 )
 _NAMES_A_PERSON = frozenset(("user", "username", "account", "customer", "login", "tenant"))
+_CREDENTIALS = (("password", "for"), ("publickey", "for"), ("login", "for"))
 _NAMES_A_THING = frozenset(("for", "by", "host", "name", "key", "id", "file", "node", "client"))
 _ROUNDS = 3
 MANY = 24
@@ -37,12 +40,14 @@ class Kind(NamedTuple):
 
 
 def is_outcome(word: str) -> bool:
-    return _OUTCOME.fullmatch(word) is not None
+    return bool(_STATE.fullmatch(word) or _VERB.fullmatch(word))
 
 
 def kinds_of(forms: Sequence[Form]) -> list[Kind]:
     """The kind of each form. An id depends only on the level and the final template."""
-    words = [_squeeze(WORD.findall(form.template)) for form in forms]
+    templates = {form.template for form in forms}
+    by_template = {template: _squeeze(WORD.findall(template)) for template in templates}
+    words = [by_template[form.template] for form in forms]
     families: dict[tuple[int, str], set[Words]] = defaultdict(set)
     for form, row in zip(forms, words, strict=True):
         families[form.level, form.origin].add(row)
@@ -93,7 +98,7 @@ def variable_places(
     if len(rows) < least:
         return found
     for places, group in _lookalikes(rows):
-        group = [row for row in group if not any(is_outcome(row[place]) for place in places)]
+        group = _without_outcomes(group, places)
         for place in places if len(group) >= least else ():
             values = {row[place] for row in group}
             if len(values) >= max(least, _needed(group[0], places, place, values, careful)):
@@ -101,6 +106,14 @@ def variable_places(
                     if row[place] != MASK:
                         found[row].add(place)
     return found
+
+
+def _without_outcomes(group: list[Words], places: tuple[int, ...]) -> list[Words]:
+    """Among many names in mid-sentence, `jared` or `sterling` is one more, and no verb."""
+    plain = [row for row in group if not any(is_outcome(row[place]) for place in places)]
+    if len(plain) < MANY or len(group[0]) - 1 in places:
+        return plain
+    return [row for row in group if not any(_STATE.fullmatch(row[place]) for place in places)]
 
 
 def _lookalikes(rows: Sequence[Words]) -> Iterator[tuple[tuple[int, ...], list[Words]]]:
@@ -133,12 +146,12 @@ def _needed(row: Words, places: Sequence[int], place: int, values: set[str], car
     cue = row[place - 1].lower() if place else ""
     if constants < 2 or any(value[0] == "/" or value.isdigit() for value in values):
         return MANY
-    if cue in _NAMES_A_PERSON:
+    if cue in _NAMES_A_PERSON or row[max(place - 2, 0) : place] in _CREDENTIALS:
         return 2 if constants > 2 or MASK in values else 3
     if len(places) > 1:
         return MANY if careful else 8
     if careful:
-        return 5 if cue in _NAMES_A_THING else MANY if place == len(row) - 1 else 10
+        return 8 if cue in _NAMES_A_THING else MANY if place == len(row) - 1 else 12
     if MASK in values and constants > 2:
         return 2
     return 3 if cue in _NAMES_A_THING else 4

@@ -1,23 +1,28 @@
-"""Gives every line of a block its form and its time, reading only one line of each shape."""
+"""Gives every line of a block its form and its time, reading only one line of each shape.
+
+A *shape* is a skeleton, narrowed by the values that its form depends on.
+"""
 
 from dataclasses import dataclass, field
 from itertools import repeat
 
 import numpy as np
 
-from copilot.analysis.logs.block import VALUE, Block, Integers
+from copilot.analysis.logs.bits import Integers
+from copilot.analysis.logs.block import Block
 from copilot.analysis.logs.forms import Form, FormTable
 from copilot.analysis.logs.lines import Reading, read_line
+from copilot.analysis.logs.merging import MANY
+from copilot.analysis.logs.probes import next_probe, stamp_place
+from copilot.analysis.logs.shortcuts import Shortcut, Shortcuts
 from copilot.analysis.logs.times import NO_TIME, TimeReader
 
-_MOST_CODES = 64
-"""A place that shows more codes than this holds an id."""
-_NOT_A_CODE = b"98765432109876543210987654321"
-_MEMORY = 48 << 20
+_SKIM_AFTER = 300
+"""With this many shapes of JSON records, skimming costs less than it saves."""
+_MEMORY = 40 << 20
 """Bytes of remembered shapes. Past this they are forgotten, and learnt again as they come."""
-_SHAPE_BYTES = 600
+_SHAPE_BYTES, _SKELETON_BYTES = 600, 100
 _ZEROS = bytes.maketrans(b"123456789", b"000000000")
-_OTHER_DIGITS = bytes.maketrans(b"0123456789", b"5678901234")
 _NONE = -1
 
 # The columns of the table of shapes.
@@ -31,30 +36,41 @@ class _Fork:
     decided: tuple[int, ...]
     """Which of the line's values have had their say, this one last."""
     is_code: bool
+    shortcut: Shortcut | None
     branches: dict[int, int] = field(default_factory=dict)
     overflow: int | None = None
 
 
 class Scanner:
-    def __init__(self, forms: FormTable, times: TimeReader, *, services: bool) -> None:
-        self._forms = forms
-        self._times = times
-        self._services = services
+    """A `hasty` scanner passes over words, and hands an exact one the lines where they matter."""
+
+    def __init__(
+        self, forms: FormTable, times: TimeReader, *, services: bool, hasty: bool = True
+    ) -> None:
+        self._forms, self._times, self._services = forms, times, services
+        self._exact = Scanner(forms, times, services=services, hasty=False) if hasty else None
+        self._skim = False
+        self._records = 0
+        self.readings = 0
+        """How many lines Python had to read."""
+        self._shortcuts = Shortcuts()
         self._forget()
 
     def _forget(self) -> None:
-        self._by_skeleton: dict[bytes, int] = {}
+        self._known: dict[bytes | Shortcut, int] = {}
         self._forks: dict[int, _Fork] = {}
         self._spellings: dict[bytes, int] = {}
         self._table = np.empty((6, 256), np.int64)
-        self._count = 0
-        self._bytes = 0
+        self._shortcuts.forget_examples()
+        self._count = self._bytes = 0
 
     def scan(self, text: bytes) -> tuple[Integers, Integers]:
         """Each line's form and time. `text` is clean and ends with a line break."""
-        if self._bytes > _MEMORY:
+        starts_skimming = bool(self._exact) and not self._skim and self._records > _SKIM_AFTER
+        if starts_skimming or self._bytes > _MEMORY:
+            self._skim |= starts_skimming
             self._forget()
-        block = Block(text)
+        block = Block(text, skim=self._skim)
         shapes = self._shapes_of(block)
         values = self._table[_VALUES][shapes]
         first_values = np.cumsum(values) - values
@@ -63,37 +79,55 @@ class Scanner:
             places = block.place_of(first_values[rows] + self._table[_PROBE][shapes[rows]])
             shapes[rows] = self._branches(block, rows, shapes[rows], block.fingerprints(places))
             rows = rows[self._table[_PROBE][shapes[rows]] != _NONE]
+        forms = self._table[_FORM][shapes].astype(np.int32)
         times = self._times_of(block, shapes, first_values)
-        return self._table[_FORM][shapes].astype(np.int32), times
+        if self._exact and (rows := np.flatnonzero(forms == _NONE)).size:
+            lines = b"\n".join([*map(block.line, rows.tolist()), b""])
+            forms[rows], times[rows] = self._exact.scan(lines)
+        return forms, times
 
     def _shapes_of(self, block: Block) -> Integers:
-        skeletons, known = block.skeletons(), self._by_skeleton
+        skeletons, known = block.skeletons, self._known
         shapes = np.fromiter(map(known.get, skeletons, repeat(_NONE)), np.int64, len(skeletons))
-        for row in np.flatnonzero(shapes == _NONE).tolist():
-            skeleton = skeletons[row]
-            if skeleton not in known:
-                known[skeleton] = self._add(block.line(row), ())
-                self._bytes += len(skeleton)
-            shapes[row] = known[skeleton]
+        rows = np.flatnonzero(shapes == _NONE).tolist()
+        shapes[rows] = [self._new_skeleton(block, row) for row in rows]
         return shapes
+
+    def _new_skeleton(self, block: Block, row: int) -> int:
+        skeleton, known = block.skeletons[row], self._known
+        if skeleton not in known:
+            shortcut = self._shortcuts.find(skeleton)
+            key = shortcut or skeleton
+            if key not in known:
+                known[key] = self._add(block, row, block.line(row), (), shortcut)
+            known[skeleton] = known[key]
+            self._bytes += len(skeleton) + _SKELETON_BYTES
+        return known[skeleton]
 
     def _branches(self, block: Block, rows: Integers, shapes: Integers, keys: Integers) -> Integers:
         keys = keys + shapes.astype(np.uint64)
-        distinct, firsts, which = np.unique(keys, return_index=True, return_inverse=True)
-        cases = zip(distinct.tolist(), shapes[firsts].tolist(), rows[firsts].tolist(), strict=True)
-        found = [self._branch(self._forks[shape], key, block, row) for key, shape, row in cases]
+        distinct, which = np.unique(keys, return_inverse=True)
+        examples = np.empty(len(distinct), np.int64)
+        examples[which] = np.arange(len(keys))
+        cases = distinct.tolist(), shapes[examples].tolist(), rows[examples].tolist()
+        found = [
+            self._branch(self._forks[shape], key, block, row)
+            for key, shape, row in zip(*cases, strict=True)
+        ]
         return np.array(found)[which]
 
     def _branch(self, fork: _Fork, key: int, block: Block, row: int) -> int:
         if key in fork.branches:
             return fork.branches[key]
-        if not fork.is_code or len(fork.branches) < _MOST_CODES:
-            return fork.branches.setdefault(key, self._add(block.line(row), fork.decided))
+        line = block.line(row)
+        if not fork.is_code or len(fork.branches) < MANY:
+            fork.branches[key] = self._add(block, row, line, fork.decided, fork.shortcut)
+            return fork.branches[key]
         if fork.overflow is None:
-            line = block.line(row)
-            value = list(VALUE.finditer(line))[fork.decided[-1]]
-            masked = line[: value.start()] + _NOT_A_CODE + line[value.end() :]
-            fork.overflow = self._add(masked, fork.decided)
+            # So many codes are ids. The stand-in is as long, so the other values stay in place.
+            start, end = block.values_in(row)[fork.decided[-1]]
+            line = line[:start] + b"0".rjust(end - start, b"z") + line[end:]
+            fork.overflow = self._add(block, row, line, fork.decided, fork.shortcut)
         return fork.overflow
 
     def _times_of(self, block: Block, shapes: Integers, first_values: Integers) -> Integers:
@@ -109,81 +143,43 @@ class Scanner:
             times[rows] = self._times.read(block, np.clip(places, 0, len(block.text)))
         return times
 
-    def _read(self, line: bytes) -> Reading:
-        reading = read_line(line.decode("utf-8", "replace"))
-        if self._services or reading.form.service is None:
-            return reading
-        return reading._replace(form=reading.form._replace(service=None))
-
-    def _add(self, line: bytes, decided: tuple[int, ...]) -> int:
+    def _add(
+        self,
+        block: Block,
+        row: int,
+        line: bytes,
+        decided: tuple[int, ...],
+        shortcut: Shortcut | None,
+    ) -> int:
         """Read a line, and keep what it says about all the lines of its shape."""
-        reading = self._read(line)
-        values = [match.span() for match in VALUE.finditer(line)]
-        probe, is_code = self._next_probe(line, values, reading, decided)
-        shape = self._count
+        reading = read_line(line.decode("utf-8", "replace"), services=self._services)
+        values, shape = block.values_in(row), self._count
+        if self._exact and not decided and not shortcut:
+            self._shortcuts.observe(block.skeletons[row], reading.form)
+            self._records += reading.is_record and b'":' in line
+        number, stamp = _NONE, None
+        if probe := next_probe(line, values, reading, decided):
+            self._forks[shape] = _Fork((*decided, probe.value), probe.is_code, shortcut)
+        elif form := self._shared_form(reading, block.skeletons[row], shortcut):
+            number, stamp = self._forms.number(form), stamp_place(line, values, reading)
+        spelling = self._spelling(reading) if stamp else _NONE
         if shape == self._table.shape[1]:
             self._table = np.concatenate((self._table, np.empty_like(self._table)), axis=1)
-        if probe != _NONE:
-            self._forks[shape] = _Fork((*decided, probe), is_code)
-        form = self._forms.number(reading.form) if probe == _NONE else _NONE
-        self._table[:, shape] = (form, len(values), probe, *self._stamp(line, values, reading))
+        probed = probe.value if probe else _NONE
+        self._table[:, shape] = (number, len(values), probed, spelling, *(stamp or (0, 0)))
         self._count += 1
+        self.readings += 1
         self._bytes += _SHAPE_BYTES
         return shape
 
-    def _stamp(
-        self, line: bytes, values: list[tuple[int, int]], reading: Reading
-    ) -> tuple[int, int, int]:
-        """How the time is spelled, the value that it lies by, and its distance from that value.
+    def _shared_form(
+        self, reading: Reading, skeleton: bytes, shortcut: Shortcut | None
+    ) -> Form | None:
+        """None if the words that were passed over may give these lines different forms."""
+        if self._skim and not reading.is_record and b'":' in skeleton:
+            return None
+        return shortcut.apply(skeleton, reading.form) if shortcut else reading.form
 
-        What precedes a line's first value never moves, so there the distance is from the start.
-        """
-        if reading.stamp is None:
-            return _NONE, 0, 0
-        key, text = reading.stamp.key.rpartition(".")[2].encode(), reading.stamp.value.encode()
-        named = max(line.find(b'"%s"' % key), line.find(key + b"="), 0) if key else 0
-        start = line.find(text, named)
-        start = start if start >= 0 else line.find(text)
-        value = next((n for n, (_, end) in enumerate(values) if end > start), None)
-        if start < 0 or value is None:
-            return _NONE, 0, 0
-        spelling = self._spellings.setdefault(text[:64].translate(_ZEROS), len(self._spellings))
-        return spelling, value, start - values[value][0] if value else start
-
-    def _next_probe(
-        self, line: bytes, values: list[tuple[int, int]], reading: Reading, decided: tuple[int, ...]
-    ) -> tuple[int, bool]:
-        """A value that the line's form depends on, and whether it is only part of the template."""
-        form = reading.form
-        sources = (*reading.clues, form.stream, form.service or "")
-        needed = set(VALUE.findall(_bytes(" ".join(sources))))
-        shown = set(VALUE.findall(_bytes(f"{form.template} {form.origin}")))
-        names = [_bytes(clue) for clue in reading.clues if clue.isalpha()]
-        texts = [line[start:end] for start, end in values]
-        for index, text in enumerate(texts):
-            is_needed = text in needed or any(_holds(text, name) for name in names)
-            if index in decided or not (is_needed or text in shown):
-                continue
-            if (
-                texts.count(text) == 1
-                or not text.isdigit()
-                or self._matters(line, values[index], form)
-            ):
-                return index, not is_needed
-        return _NONE, False
-
-    def _matters(self, line: bytes, value: tuple[int, int], form: Form) -> bool:
-        """Tell a status of 200 from a size that happens to be 200, by changing it."""
-        start, end = value
-        digits = line[start:end]
-        trials = (digits.translate(_OTHER_DIGITS), b"5" + digits[1:], b"3" + digits[1:])
-        return any(self._read(line[:start] + t + line[end:]).form != form for t in trials)
-
-
-def _bytes(text: str) -> bytes:
-    return text.encode("utf-8", "replace")
-
-
-def _holds(value: bytes, level: bytes) -> bool:
-    """Whether a level's name is part of a value, as in klog's `E0102` or in `123-ERROR`."""
-    return level in value.split(b"-") or (len(value) == 5 and value[:1] == level)
+    def _spelling(self, reading: Reading) -> int:
+        spelled = reading.stamp.value[:64].encode("ascii", "ignore") if reading.stamp else b""
+        return self._spellings.setdefault(spelled.translate(_ZEROS), len(self._spellings))

@@ -1,6 +1,5 @@
 """Answers a query from an index, with exact counts."""
 
-import json
 import math
 from collections import Counter
 from collections.abc import Iterator
@@ -8,10 +7,9 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from copilot.analysis.logs.block import Integers
-from copilot.analysis.logs.cleaning import clean
+from copilot.analysis.logs.bits import Integers
 from copilot.analysis.logs.index import LogIndex
-from copilot.analysis.logs.lines import display
+from copilot.analysis.logs.matching import Matcher
 from copilot.analysis.logs.ranking import ranked, trend
 from copilot.analysis.logs.times import NO_TIME
 from copilot.clock import iso
@@ -20,14 +18,22 @@ from copilot.records import LEVELS, LogQuery, LogReport, Signature
 SLICES = 24
 _LEAST_COVERAGE = 0.1
 """With data for less of the period before than this, a trend would be a guess."""
-_TRUSTED_AFTER = 3
 _NEVER = 2**32 - 1
 
 
 class Search:
     """Run all of `steps`, then take the `report`. Stopping between two steps costs nothing."""
 
-    def __init__(self, index: LogIndex, query: LogQuery, *, has_before: bool | None = None) -> None:
+    def __init__(
+        self,
+        index: LogIndex,
+        query: LogQuery,
+        *,
+        has_before: bool | None = None,
+        now: datetime | None = None,
+    ) -> None:
+        """Events after `now` are invisible. `has_before` overrules what the events suggest."""
+        self._now = math.floor(now.timestamp()) if now else _NEVER
         self._index, self._query, self._has_before = index, query, has_before
         self._start, self._end = (math.floor(t.timestamp()) for t in (query.start, query.end))
         self._opening = 2 * self._start - self._end
@@ -36,7 +42,6 @@ class Search:
         self._ours = np.array([*(f.service in (None, query.service) for f in forms), False])
         self._severe = np.array([*(form.level >= floor for form in forms), False])
         self._matching: Integers | None = None
-        self._cleared: Counter[int] = Counter()
         size = len(index.kinds)
         self._histograms = np.zeros((size, SLICES), np.int64)
         self._untimed, self._before, self._last = np.zeros((3, size), np.int64)
@@ -49,62 +54,31 @@ class Search:
     def steps(self) -> Iterator[None]:
         if self._query.terms:
             self._matching = np.zeros(self._index.lines, bool)
+            matcher = Matcher(self._index, self._query)
             for block in range(len(self._index.fetches)):
-                self._matching[self._matches_in(block)] = True
+                self._matching[matcher.events_in(block, self._candidates(block))] = True
                 yield
         for rows in self._index.slabs():
             self._count(rows)
             yield
-        for kind in np.argsort(self._sample_rows).tolist():
-            if self._sample_rows[kind] != _NEVER:
-                self._samples[kind] = self._index.text_of(int(self._sample_rows[kind]))
+        found = np.count_nonzero(self._sample_rows != _NEVER)
+        for kind in np.argsort(self._sample_rows)[:found].tolist():
+            self._samples[kind] = self._index.text_of(int(self._sample_rows[kind]))
+            if len(self._samples) % 100 == 0:
                 yield
 
-    def _matches_in(self, block: int) -> list[int]:
-        """The events that have a term in one of this block's lines."""
+    def _candidates(self, block: int) -> Integers:
+        """The lines of a block whose events pass every filter but the pattern."""
         index = self._index
         heads = index.heads[index.block_rows(block)]
         forms, times = index.events[heads], index.times[heads]
         in_reach = (times >= self._opening) & (times <= self._end) | (times == NO_TIME)
-        rows = np.flatnonzero(self._ours[forms] & self._severe[forms] & in_reach).tolist()
-        if not rows:
-            return []
-        terms = [term.casefold() for term in self._query.terms]
-        spellings = {*terms, *(json.dumps(term, ensure_ascii=False)[1:-1] for term in terms)}
-        spellings |= {term.replace("/", "\\/") for term in terms}
-        text = clean(index.fetches[block]()).decode("utf-8", "replace")
-        folded = text.casefold()
-        present = [spelling for spelling in spellings if spelling in folded]
-        if not present:
-            return []
-        lines = folded.split("\n")
-        hits = sorted({row for term in present for row in rows if term in lines[row]})
-        originals = text.split("\n")
-        found = zip(hits, heads[hits].tolist(), forms[hits].tolist(), strict=True)
-        return [head for row, head, form in found if self._shows(originals[row], form, terms)]
-
-    def _shows(self, line: str, form: int, terms: list[str]) -> bool:
-        """Whether a match is in text that the asker may read: a count must not spell out a secret.
-
-        Redacting is slow, so a form whose first matches held no secret is trusted.
-        """
-        redact = self._query.redact
-        if self._index.names_services:
-            line = display([line], message_only=True)
-            if not _holds(line, terms):
-                return False
-        if redact is None or self._cleared[form] >= _TRUSTED_AFTER:
-            return True
-        redacted = redact(line)
-        if redacted == line:
-            self._cleared[form] += 1
-            return True
-        return _holds(redacted, terms)
+        return np.flatnonzero(self._ours[forms] & self._severe[forms] & in_reach)
 
     def _count(self, rows: slice) -> None:
         index = self._index
         forms, times = index.events[rows], index.times[rows]
-        ours, untimed = self._ours[forms], times == NO_TIME
+        ours, untimed = self._ours[forms] & (times <= self._now), times == NO_TIME
         if (known := times[ours & ~untimed]).size:
             first, last = self._covers
             self._covers = (min(first, int(known.min())), max(last, int(known.max())))
@@ -172,11 +146,6 @@ class Search:
             count_before=before,
             histogram=histogram if timed else (),
         )
-
-
-def _holds(text: str, terms: list[str]) -> bool:
-    folded = text.casefold()
-    return any(term in folded for term in terms)
 
 
 def _moment(seconds: int) -> datetime | None:

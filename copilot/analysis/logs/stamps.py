@@ -11,11 +11,41 @@ MONTH = (
 )
 WEEKDAY = "(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)"
 ZONE_HOURS: dict[str, float] = {
-    **{"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "EET": 2},
-    **{"EEST": 3, "SAST": 2, "MSK": 3, "IST": 5.5, "SGT": 8, "HKT": 8, "AWST": 8, "JST": 9},
-    **{"KST": 9, "ACST": 9.5, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13, "BRT": -3},
-    **{"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7},
-    **{"AKST": -9, "AKDT": -8, "HST": -10},
+    "Z": 0,
+    "UTC": 0,
+    "GMT": 0,
+    "WET": 0,
+    "WEST": 1,
+    "BST": 1,
+    "CET": 1,
+    "CEST": 2,
+    "EET": 2,
+    "EEST": 3,
+    "SAST": 2,
+    "MSK": 3,
+    "IST": 5.5,
+    "SGT": 8,
+    "HKT": 8,
+    "AWST": 8,
+    "JST": 9,
+    "KST": 9,
+    "ACST": 9.5,
+    "AEST": 10,
+    "AEDT": 11,
+    "NZST": 12,
+    "NZDT": 13,
+    "BRT": -3,
+    "EST": -5,
+    "EDT": -4,
+    "CST": -6,
+    "CDT": -5,
+    "MST": -7,
+    "MDT": -6,
+    "PST": -8,
+    "PDT": -7,
+    "AKST": -9,
+    "AKDT": -8,
+    "HST": -10,
 }
 AMBIGUOUS_ZONES = ("CST", "IST", "BST")
 ZONE = "|".join(ZONE_HOURS)
@@ -41,7 +71,8 @@ _OFFSET = (
     rf"(?: [A-Z]{{3,4}}(?= m=))?| ?(?P<zone0>{ZONE}|z)\b)?"
 )
 STAMP = re.compile(
-    rf"(?<!\d)(?:{'|'.join(_DATES)})(?:[Tt_:-]|,? {{1,2}}| - ){_CLOCK}{_OFFSET}"
+    rf"(?=\d|[A-Za-z]{{3,9}}  ?\d)(?<!\d)(?:{'|'.join(_DATES)})"
+    rf"(?:[Tt_:-]|,? {{1,2}}| - ){_CLOCK}{_OFFSET}"
     r"(?(name2)(?(year2)|(?: (?P<year8>(?:19|20)\d\d)\b)?))",
     re.ASCII,
 )

@@ -4,7 +4,8 @@ from datetime import UTC, datetime, timedelta, tzinfo
 
 import numpy as np
 
-from copilot.analysis.logs.block import Block, Integers
+from copilot.analysis.logs.bits import Integers
+from copilot.analysis.logs.block import Block
 from copilot.analysis.logs.stamps import AMBIGUOUS_ZONES, ZONE_HOURS, Layout, layout_at
 
 NO_TIME = 0
@@ -22,17 +23,19 @@ class TimeReader:
         self.latest = latest
         self.assumptions: dict[str, None] = {}
         self._day_first = False
+        self._offsets: dict[int, int] = {}
 
     def read(self, block: Block, places: Integers) -> Integers:
         """The times that start at these places. They should mostly be spelled alike."""
         times = np.full(len(places), NO_TIME, np.int64)
         waiting = np.arange(len(places))
         while len(waiting):
-            at = places[waiting]
-            layout = layout_at(block.text[at[0] : at[0] + 64].decode("latin-1"))
+            first = places[waiting[0]]
+            layout = layout_at(block.text[first : first + 64].decode("latin-1"))
             if layout is None:
                 waiting = waiting[1:]
                 continue
+            at = places[waiting]
             fits, changed = _compare(block, at, layout)
             seconds = self._seconds(block, at[fits][changed], layout)
             times[waiting[fits]] = seconds[np.cumsum(changed) - 1]
@@ -40,11 +43,7 @@ class TimeReader:
         return times
 
     def _seconds(self, block: Block, at: Integers, layout: Layout) -> Integers:
-        fields = {
-            name: (block.bytes[at[:, None] + np.array(offsets)] & 15)
-            @ 10 ** np.arange(len(offsets) - 1, -1, -1)
-            for name, offsets in layout.digits.items()
-        }
+        fields = {name: _number(block, at, offsets) for name, offsets in layout.digits.items()}
         if "epoch" in fields:
             return fields["epoch"]
         month, day = self._month_and_day(fields, layout)
@@ -79,7 +78,8 @@ class TimeReader:
 
     def _offset(self, wall: Integers, fields: dict[str, Integers], layout: Layout) -> Integers:
         if layout.sign:
-            return layout.sign * (fields["hours"] * 3600 + fields.get("minutes", 0) * 60)
+            ahead: Integers = fields["hours"] * 3600 + fields.get("minutes", 0) * 60
+            return layout.sign * ahead
         if layout.zone and not self._is_own_zone(layout.zone, int(wall[0])):
             hours = ZONE_HOURS[layout.zone]
             if layout.zone in AMBIGUOUS_ZONES:
@@ -90,8 +90,12 @@ class TimeReader:
             name = self.zone or f"the local zone, {self._local(int(wall[0])).tzname()}"
             self.assumptions[f"Times without a zone are read in {name} (--log-timezone)."] = None
         quarters, which = np.unique(wall // _QUARTER_HOUR, return_inverse=True)
-        walls = (quarters * _QUARTER_HOUR).tolist()
-        return np.array([wall - int(self._local(wall).timestamp()) for wall in walls])[which]
+        return np.take(list(map(self._offset_at, (quarters * _QUARTER_HOUR).tolist())), which)
+
+    def _offset_at(self, wall: int) -> int:
+        if wall not in self._offsets:
+            self._offsets[wall] = wall - int(self._local(wall).timestamp())
+        return self._offsets[wall]
 
     def _is_own_zone(self, name: str, wall: int) -> bool:
         return name in AMBIGUOUS_ZONES and self._local(wall).tzname() == name
@@ -101,9 +105,17 @@ class TimeReader:
         return moment if self.zone else moment.astimezone()
 
 
+def _number(block: Block, at: Integers, offsets: tuple[int, ...]) -> Integers:
+    number = np.zeros(len(at), np.int64)
+    for offset in offsets:
+        number *= 10
+        number += block.bytes[offset:].take(at) & 15
+    return number
+
+
 def _month_start(year: Integers | int, month: Integers) -> Integers:
     months = (year - 1970) * 12 + month - 1
-    return months.astype("datetime64[M]").astype("datetime64[s]").astype(np.int64)
+    return np.asarray(months, "datetime64[M]").astype("datetime64[s]").astype(np.int64)
 
 
 def _compare(block: Block, at: Integers, layout: Layout) -> tuple[Integers, Integers]:
@@ -114,14 +126,16 @@ def _compare(block: Block, at: Integers, layout: Layout) -> tuple[Integers, Inte
     fixed = np.where(spelled - 48 < 10, 0xF0, np.where(spelled, 0xFF, 0)).astype(np.uint8)
     counted = np.zeros(size, np.uint8)
     counted[[offset for offsets in layout.digits.values() for offset in offsets]] = 0xFF
-    words = [block.words[at + offset] for offset in range(0, size, 8)]
+    words = block.windows(at, size).view("<u8").T
     fits = np.ones(len(at), bool)
     for word, mask, wanted in zip(words, fixed.view("<u8"), spelled.view("<u8"), strict=True):
         fits &= word & mask == wanted & mask
     fits[0] = True
-    changed = np.zeros(np.count_nonzero(fits), bool)
+    if not fits.all():
+        words = words[:, fits]
+    changed = np.zeros(words.shape[1], bool)
     changed[0] = True
     for word, mask in zip(words, counted.view("<u8"), strict=True):
-        value = word[fits] & mask
+        value = word & mask
         changed[1:] |= value[1:] != value[:-1]
     return fits, changed

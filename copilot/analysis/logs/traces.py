@@ -21,7 +21,7 @@ _ROLES = re.compile(
     r"|(?P<DETAIL>goroutine \d+ .*\]:$|\[signal |exit status \d+$|Node\.js v\d|[Ss]tack ?\w*trace:$"
     r"|runtime stack:|(?:DETAIL|HINT|STATEMENT|CONTEXT|QUERY):  |-----END |[A-Za-z0-9+/=]{60,}$"
     r"|\[SQL: |\[parameters: |\(Background on this error)"
-    rf"|(?P<EXCEPTION>(?:Uncaught )?{EXCEPTION_NAME}(?: \[\w+\]| \(\w+\))?(?::|$)"
+    rf"|(?P<EXCEPTION>\s*(?:Uncaught )?{EXCEPTION_NAME}(?: \[\w+\]| \(\w+\))?(?::|$)"
     r"|(?:[a-z_]\w*\.)+[A-Z]\w*: |KeyboardInterrupt$|SystemExit\b)"
     r"|(?P<CALL>(?:created by )?(?P<go>panic(?=\()|[\w./@%-]+\.(?:\(\*?[\w\[\].]+\)\.)?[\w.\[\]-]+)"
     r"(?:\([^()]*\))?(?: in goroutine \d+)?$)"
@@ -33,6 +33,7 @@ _LIBRARY = re.compile(
     r"|org\.(?:springframework|hibernate|postgresql)|com\.zaxxer)[./]"
     r"|^(?:created by |panic\(|(?:runtime|net/http|sync|reflect|testing)[./])"
 )
+_LONGEST_DOCUMENT = 500_000
 _IN_TRACE = (Role.FRAME, Role.TRACEBACK, Role.CRASH)
 
 
@@ -73,7 +74,8 @@ class Event:
         if self.last is Role.PARTIAL:
             return True
         if self.head.role is Role.OPENING:
-            return self.last is not Role.CLOSING and (line.indent > 0 or role is Role.CLOSING)
+            is_open = self.last is not Role.CLOSING and self.size < _LONGEST_DOCUMENT
+            return is_open and (line.indent > 0 or role is Role.CLOSING)
         if role in (Role.HEAD, Role.CRASH, Role.OPENING, Role.PARTIAL, Role.BATCH):
             return False
         if self.in_traceback:
@@ -84,13 +86,17 @@ class Event:
         if role is Role.EXCEPTION:
             if self.exception:  # A message of several lines may quote another exception.
                 return self.last is Role.INDENTED and not self.is_python and self._is_open()
-            return self.head.level >= WARN and not self.frames
+            is_expected = self.head.stated or following in (Role.FRAME, Role.INDENTED)
+            is_inside = line.indent > self.head.indent
+            return not self.frames and (is_inside or (is_expected and self.head.level >= WARN))
         if role is Role.PLAIN:
             return bool(self.exception) and self._is_open() and following is Role.FRAME
         if role is Role.CALL:
             return following is Role.FRAME
         if role is Role.CLOSING:
             return self.size > 1
+        if role is Role.DETAIL:
+            return self.is_trace or self.head.stated or line.level <= self.head.level
         if role is Role.INDENTED and not self.is_trace:
             hides_error = line.level >= ERROR > self.head.level and not self.head.stated
             is_own_line = line.timed and not self.head.stated
