@@ -3,10 +3,11 @@
 import re
 import time
 
+from copilot.agent.check.images import defuse_images
 from copilot.agent.events import Answer, Status, Usage
-from copilot.agent.history import number
 from copilot.agent.inquiry import Inquiry
 from copilot.providers.protocol import Provider
+from copilot.records import Evidence
 
 _LONGEST_ERROR = 1000
 
@@ -20,10 +21,12 @@ def conclude(
 ) -> Answer:
     executor = inquiry.executor
     redact = executor.context.redactor.text
-    text = _without_live_images(redact(text).strip())
+    text = defuse_images(redact(text).strip())
     if status is None:
         status, error = _status(inquiry)
-    wanted = {*inquiry.evidence, *re.findall(r"\bE\d+\b", text)}
+    evidence, by_model = _evidence_for(inquiry, text), bool(text) and not inquiry.by_rules
+    if by_model and not evidence:
+        _note_if_unfounded(inquiry, text)
     return Answer(
         question=inquiry.question,
         status=status,
@@ -31,8 +34,8 @@ def conclude(
         provider=provider.name if provider else "offline",
         model=provider.model if provider and not inquiry.by_rules else None,
         asked_at=inquiry.asked_at,
-        evidence=sorted((item for item in executor.evidence if item.id in wanted), key=number),
-        unverified=unverified(inquiry, text) if text and not inquiry.by_rules else [],
+        evidence=evidence,
+        unverified=unverified(inquiry, text) if by_model else [],
         tickets=executor.tickets,
         notes=list(inquiry.notes),
         error=error and redact(error)[:_LONGEST_ERROR],
@@ -45,13 +48,26 @@ def conclude(
 def unverified(inquiry: Inquiry, text: str) -> list[str]:
     from copilot.agent.check import claims
 
-    return claims.unverified(text, inquiry.executor.evidence, [*inquiry.given, inquiry.question])
+    given, everything = [*inquiry.given, inquiry.question], inquiry.executor.evidence
+    # A long session holds hundreds of results. They are all read only to settle a doubt.
+    nearest = _evidence_for(inquiry, text)
+    doubts = claims.unverified(text, nearest, given)
+    if doubts and len(nearest) < len(everything):
+        return claims.unverified(text, everything, given)
+    return doubts
 
 
-def _without_live_images(text: str) -> str:
-    from copilot.agent.check.images import defuse_images
+def _evidence_for(inquiry: Inquiry, text: str) -> list[Evidence]:
+    wanted = {*inquiry.evidence, *re.findall(r"\bE\d+\b", text)}
+    return [item for item in inquiry.executor.evidence if item.id in wanted]
 
-    return defuse_images(text)
+
+def _note_if_unfounded(inquiry: Inquiry, text: str) -> None:
+    """'Yes, it is healthy' holds no value for the evidence check to doubt."""
+    services = inquiry.executor.context.sources.catalogue.visible(inquiry.user)
+    said = f"{inquiry.question} {text}".casefold()
+    if any(service.name.casefold() in said for service in services):
+        inquiry.note("The model read nothing and cites nothing, so this rests on no evidence.")
 
 
 def _status(inquiry: Inquiry) -> tuple[Status, str | None]:

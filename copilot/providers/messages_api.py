@@ -62,6 +62,10 @@ def _messages(request: Request) -> list[Json]:
                 messages[-1]["content"] += content
             elif content:
                 messages.append({"role": role, "content": content})
+    for message in messages:
+        # The same to Anthropic, but some llama.cpp templates silently drop text given as a block.
+        if [block["type"] for block in message["content"]] == ["text"]:
+            message["content"] = message["content"][0]["text"]
     return messages
 
 

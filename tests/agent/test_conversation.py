@@ -181,6 +181,20 @@ async def test_a_remote_image_is_not_left_live_and_remarks_reach_both_readers(tm
     assert "stdin was empty." in server.requests[0].question
 
 
+async def test_a_verdict_on_a_service_without_any_read_is_said_to_be_unfounded(tmp_path):
+    with ModelServer([say("Yes, payroll is healthy."), say("You are welcome.")]) as server:
+        async with talk(server, "local", tmp_path) as rig:
+            assert "no evidence" in (await rig.ask("Is it up?")).notes[0]
+            assert (await rig.ask("Thanks")).notes == []
+
+
+async def test_a_value_from_an_earlier_question_needs_no_new_citation(tmp_path):
+    with ModelServer([call("look"), say("Done."), say("417 errors, not 5,321.")]) as server:
+        async with talk(server, "local", tmp_path) as rig:
+            await rig.ask()
+            assert (await rig.ask("How many?")).unverified == ["5,321"]
+
+
 async def test_a_full_disk_loses_no_answer(tmp_path):
     def save(state):
         raise StoreError("the disk is full")
