@@ -22,10 +22,10 @@ def legend() -> str:
 
 
 def sparkline(chart: Chart, width: int, *, alarming: bool = False) -> Text:
-    """The scale starts at zero and reaches twice the baseline, so noise stays flat."""
+    """The scale starts at zero and reaches three times the baseline, so noise stays flat."""
     *ramp, gap, bar, _ = _glyphs()
     cells = _resample(chart, width)
-    known = [*(cell for cell in cells if cell is not None), 2 * (chart.baseline or 0), 0]
+    known = [*(cell for cell in cells if cell is not None), 3 * (chart.baseline or 0), 0]
     low, high = min(known), max(known)
 
     def glyph(value: float | None) -> str:

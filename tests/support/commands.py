@@ -41,7 +41,8 @@ class Ran:
 
 
 def environment(extra=None):
-    base = {key: value for key, value in os.environ.items() if key not in ("COLUMNS", "NO_COLOR")}
+    dropped = ("COLUMNS", "NO_COLOR", "PYTHONDONTWRITEBYTECODE")
+    base = {key: value for key, value in os.environ.items() if key not in dropped}
     return base | {"PYTHONPATH": str(ROOT), "TERM": "xterm", "TZ": "UTC"} | (extra or {})
 
 

@@ -54,7 +54,7 @@ def test_an_edit_is_shown_again_and_a_bad_one_can_be_mended(tmp_path):
     assert [(t["title"], t["severity"]) for t in tickets()] == [("db is down", "SEV1")]
 
 
-@pytest.mark.parametrize("shell", ["exec {}", "exec {} </dev/null >OUT 2>&1"])
+@pytest.mark.parametrize("shell", ["exec {}", "{} </dev/null >OUT 2>&1; exit $?"])
 def test_input_typed_before_the_prompt_is_discarded(shell, tmp_path):
     hold = threading.Event()
     shell = shell.replace("OUT", str(tmp_path / "out"))

@@ -50,7 +50,7 @@ def test_a_session_with_commands_completion_and_history(tmp_path, own_home):
 
 def test_ctrl_c_ends_the_turn_and_the_next_question_works():
     script = [
-        say("half of an ans", "wer that goes on ", hold=threading.Event()),
+        say("half of an ans", "wer. It goes on ", hold=threading.Event()),
         call("create_incident_ticket", **TICKET),
         say("Still **here** <NUM> [/var/log] \x1b[31m."),
     ]

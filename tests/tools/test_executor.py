@@ -108,7 +108,9 @@ async def test_an_error_says_how_to_fix_the_call(demo):
     error = (await demo.execute("get_service_health", args, SAM)).result["error"]
     assert "5 to 240" in error
     assert f"{demo.context.clock.now():%Y-%m-%dT%H:%M}" in error
-    error = (await demo.execute("get_service_health", {"service": "bookng-api"}, SAM)).result["error"]
+    error = (await demo.execute("get_service_health", {"service": "bookng-api"}, SAM)).result[
+        "error"
+    ]
     assert "Nearest: booking-api" in error
 
 
