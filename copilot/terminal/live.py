@@ -70,7 +70,9 @@ class LiveView:
         if reply := self._reply:
             from copilot.terminal.markdown import Markdown
 
-            lines = console.render_lines(Markdown(reply), options.update(height=None), pad=False)
+            # Room for an echoed ^C, which would otherwise wrap and leave a line unwiped.
+            room = options.update(width=options.max_width - 3, height=None)
+            lines = console.render_lines(Markdown(reply), room, pad=False)
             yield SegmentLines(lines[-max(1, console.height - 3) :], new_lines=True)
             return
         frame = self._spinner.render(console.get_time())

@@ -17,6 +17,7 @@ from copilot.tools.repeats import incident_marker, title_marker
 
 Result = TypeVar("Result")
 LOOKUP_SECONDS = 10
+WAIT_SECONDS = 0.5
 LOOKUP_PAUSES = (0, 0.5, 1.5)  # a tracker may list a ticket a moment after it was made
 
 
@@ -51,13 +52,17 @@ class Delivery:
 
     async def refresh(self, entry: Entry) -> Entry:
         """Wait out another process's send, settle an unknown outcome, and notice a closing."""
-        while entry.state == "sending":
-            await anyio.sleep(0.05)
+        # A sender that could not record its result stays `sending`, so the tracker is asked too.
+        while (entry := await self._look_up(entry)).state == "sending":
+            await anyio.sleep(WAIT_SECONDS)
             entry = self._ledger.get(entry.id)
+        return entry
+
+    async def _look_up(self, entry: Entry) -> Entry:
         if not self._tracker:
             return entry
         with suppress(CopilotError):  # a failed look-up proves nothing
-            if entry.state == "unknown":
+            if entry.state in ("unknown", "sending"):
                 since = datetime.fromtimestamp(entry.proposed_at, UTC)
                 if found := await _ask(self._tracker.find([entry.marker], since, mine=True)):
                     return self._record(entry, found[0])

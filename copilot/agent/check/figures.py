@@ -198,7 +198,7 @@ class Figures:
             (abs(reading - figure.number) < 1e-9 and not fact.derived)
             or (low - 1e-9 <= reading <= high + 1e-9 and _may_round(figure, fact, sentence))
             for fact in facts
-            for reading in _readings(figure, fact, bool(counts_things))
+            for reading in _readings(figure, fact, bool(counts_things) and figure.step >= 1)
         )
 
     def _is_exempt(self, figure: Figure, after: str) -> bool:
