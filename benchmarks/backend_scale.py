@@ -76,9 +76,7 @@ def rank_services(count):
                 args,
             )
         queries = sum(request.method == "POST" for request in relay.requests)
-        print(
-            f"{count} services: {queries} queries, {len(relay.requests) - queries} for discovery"
-        )
+        print(f"{count} services: {queries} queries, {len(relay.requests) - queries} for discovery")
         for run in range(RUNS):
             tables = {"metrics": {"kind": "prometheus", "url": url}}
             result, seconds = anyio.run(call, tables, "get_service_health", args)

@@ -10,7 +10,6 @@ from dataclasses import asdict, dataclass, replace
 
 from copilot.backends.catalogue import Catalogue
 from copilot.backends.settings import Site
-from copilot.errors import BackendError
 from copilot.records import Service
 
 FRESH_SECONDS = 600
@@ -18,7 +17,7 @@ FRESH_SECONDS = 600
 
 @dataclass(frozen=True)
 class Found:
-    """A service, and where in the source it was seen."""
+    """A service, and where in the source it was seen. One with its own selector has no label."""
 
     name: str
     convention: str
@@ -42,6 +41,7 @@ class DiscoveredCatalogue(Catalogue):
         self._others: list[Service] = []
         self._saved_at = self._data_time = 0.0
         self.found: list[Found] = []
+        self.failed = False
         self._read()
         self._rebuild()
 
@@ -56,11 +56,11 @@ class DiscoveredCatalogue(Catalogue):
             return
         try:
             self.found = await self._survey()
-        except BackendError:
-            self.complete = False
+        except BaseException:  # a time-out too
+            self.complete, self.failed = False, True
             raise
         self._saved_at, self._data_time = time.time(), self._site.clock.now().timestamp()
-        self.complete = True
+        self.complete, self.failed = True, False
         self._rebuild()
         self._write()
 
@@ -73,7 +73,7 @@ class DiscoveredCatalogue(Catalogue):
         services = {s.name: s for s in (*self._others, *configured_services(self._site))}
         for found in self.found:
             known = services.get(found.name, Service(found.name))
-            spellings = [found.value] if found.value != found.name else []
+            spellings = [found.value] if found.value not in ("", found.name) else []
             services[found.name] = replace(
                 known,
                 aliases=tuple(dict.fromkeys([*known.aliases, *spellings])),

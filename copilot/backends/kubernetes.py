@@ -51,7 +51,7 @@ class Kubernetes(ProgramSource):
             deploys = [
                 (revision.latest or end, revision.deploy(service, named=len(deployments) > 1))
                 for deployment, (replica_sets, events) in zip(deployments, owned, strict=True)
-                for revision in history(deployment, replica_sets, events)
+                for revision in history(deployment, replica_sets, events, end)
                 if revision.may_lie_within(start, end)
             ]
         except (LookupError, TypeError, ValueError, AttributeError):

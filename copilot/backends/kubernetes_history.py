@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import pairwise
 
 from copilot.clock import parse_time
 from copilot.records import Deploy, Json
@@ -48,7 +49,7 @@ def has_rollback(replica_sets: Sequence[Json]) -> bool:
 
 
 def history(
-    deployment: Json, replica_sets: Sequence[Json], events: Sequence[Json]
+    deployment: Json, replica_sets: Sequence[Json], events: Sequence[Json], now: datetime
 ) -> list[Revision]:
     """Newest first."""
     name = "{namespace}/{name}".format_map(deployment["metadata"])
@@ -59,8 +60,20 @@ def history(
         return []
     progress = _progress(deployment)
     _date(revisions, events, progress)
-    causes = _own_causes(replica_sets)
-    main = _main_container(deployment, revisions)
+    _describe(revisions, _main_container(deployment, revisions), _own_causes(replica_sets))
+    outcomes = {
+        "NewReplicaSetAvailable": "succeeded",
+        "ProgressDeadlineExceeded": "failed",
+        "DeploymentPaused": "paused",
+    }
+    revisions[-1].status = outcomes.get(progress.get("reason", ""), "progressing")
+    for revision, following in pairwise(revisions):
+        if following.earliest and following.earliest > now:
+            revision.status = ""  # Its fate lies after a --now that was given.
+    return revisions[::-1]
+
+
+def _describe(revisions: list[Revision], main: str, causes: dict[str, str | None]) -> None:
     for before, revision in zip([None, *revisions], revisions, strict=False):
         revision.version = _tag(
             _images(revision.template).get(main) or next(iter(_images(revision.template).values()))
@@ -73,13 +86,6 @@ def history(
         elif cause := causes.get(revision.replica_set):
             changes.append(f"change-cause: {cause}")
         revision.summary = "; ".join(changes)
-    outcomes = {
-        "NewReplicaSetAvailable": "succeeded",
-        "ProgressDeadlineExceeded": "failed",
-        "DeploymentPaused": "paused",
-    }
-    revisions[-1].status = outcomes.get(progress.get("reason", ""), "progressing")
-    return revisions[::-1]
 
 
 def _annotations(item: Json) -> dict[str, str]:
@@ -156,7 +162,7 @@ def _changes(before: Revision | None, after: Revision) -> Iterator[str]:
     if before is None or before.number != after.number - 1:
         yield f"image {', '.join(_images(after.template).values())}"
         return
-    changes = []
+    changes: list[str] = []
     old = {container["name"]: container for container in before.template["spec"]["containers"]}
     for container in after.template["spec"]["containers"]:
         changes += _container_changes(old.get(container["name"], {}), container)

@@ -4,14 +4,14 @@ Each round samples the window, less the lines of every signature seen so far, so
 surfaces once the loud ones are out of the way. Then the server counts each signature's lines.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
-
-import anyio
 
 from copilot.analysis.logs.events import group_events, ranked, trend
 from copilot.backends.log_reader import Counts, Lines, LogReader, Periods, Selection, Tally
 from copilot.backends.log_shapes import Shape, fits, shape_of, wording
+from copilot.backends.together import time_share
 from copilot.errors import BackendError
 from copilot.records import LogReport, Signature
 
@@ -19,13 +19,6 @@ FETCH_LIMIT = 5000  # Loki's default limit for one request, and half of OpenSear
 _ROUND_LINES = 1000
 _ROUNDS = 5
 _LOUDEST = 8
-_SPARE_SECONDS = 0.3  # for writing the result
-
-
-def time_share(share: float) -> anyio.CancelScope:
-    """Gives up quietly after this share of the time that the caller has left."""
-    left = anyio.current_effective_deadline() - anyio.current_time() - _SPARE_SECONDS
-    return anyio.move_on_after(share * max(0.0, left))
 
 
 async def sample(
@@ -77,13 +70,17 @@ class _Search:
         self.signatures = sorted(found, key=lambda signature: -signature.count)
 
     async def explore(self) -> None:
-        await self._round([])
-        with time_share(0.6):
+        """Only the first round must work. The rest improve on it while there is time."""
+        skip: list[Shape] = []
+        await self._round(skip)
+        with self._optional("Looking past the loud signatures", 0.6):
             for _ in range(_ROUNDS - 1):
-                if not self.exhausted:
-                    await self._round(list(self._owners())[: self._reader.most_shapes])
+                earlier, skip = skip, list(self._owners())[: self._reader.most_shapes]
+                if self.exhausted or set(skip) == set(earlier):
+                    break
+                await self._round(skip)
         loud = list(self._owners())[:_LOUDEST]
-        with time_share(0.35):
+        with self._optional("Looking inside the loud signatures", 0.35):
             self.add(await self._reader.unusual(self._selection, self._periods.window, loud))
 
     async def tally(self) -> dict[str, Tally]:
@@ -104,13 +101,20 @@ class _Search:
             for shape in chosen
         }
         tallies: dict[Shape, Tally] = {}
-        with time_share(1):
-            try:
-                await self._reader.tally(self._selection, self._periods, narrower, tallies)
-            except BackendError as error:
-                self.failures.append(f"Counting the signatures failed: {error}")
+        with self._optional("Counting the signatures", 1):
+            await self._reader.tally(self._selection, self._periods, narrower, tallies)
         # A shape that misses lines we have read says nothing of the period before either.
         return {owners[s].id: t for s, t in tallies.items() if t.counts.window >= owners[s].count}
+
+    @contextmanager
+    def _optional(self, step: str, share: float) -> Iterator[None]:
+        try:
+            with time_share(share) as scope:
+                yield
+            if scope.cancelled_caught:
+                self.failures.append(f"{step} ran out of time.")
+        except BackendError as error:
+            self.failures.append(f"{step} failed: {error}")
 
     async def _round(self, skip: Sequence[Shape]) -> None:
         window = self._periods.window

@@ -78,7 +78,9 @@ class Loki(HttpSource):
         return f"services are named by {', '.join(found)}"
 
     async def ask(self, path: str, parameters: Mapping[str, str | int], gaps: list[str]) -> Any:
-        reply = await self.request("GET", f"/loki/api/v1/{path}", params=parameters)
+        too_long_for_a_url = len(str(parameters.get("query"))) > 2000
+        method, place = ("POST", "data") if too_long_for_a_url else ("GET", "params")
+        reply = await self.request(method, f"/loki/api/v1/{path}", **{place: parameters})
         with self.reading():
             if reply.body["status"] != "success":
                 raise BackendError(f"{self.label} failed: {reply.body['error']}")

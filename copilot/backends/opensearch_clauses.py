@@ -43,7 +43,7 @@ class Clauses:
         self.levels = fields.holding("level", needed=False)
         self.messages = fields.holding("message")
         self.details = fields.holding("detail", needed=False)
-        self._texts = [*self.messages, *self.details]
+        self.texts = [*self.messages, *self.details]
         self.untimed = every(but=map(_has, self.times))
 
     def during(self, period: Period, *, untimed: bool) -> Json:
@@ -65,13 +65,13 @@ class Clauses:
         terms = [
             self._holds(field, term, exactly=selection.narrow)
             for term in selection.query.terms
-            for field in self._texts
+            for field in self.texts
         ]
         return every(either(levels), *[either(terms)] * bool(terms))
 
     def shaped(self, shape: Shape) -> Json:
         """Its score is lower the longer the line is."""
-        phrases = [either(self._phrase(field, words) for field in self._texts) for words in shape]
+        phrases = [either(self._phrase(field, words) for field in self.texts) for words in shape]
         return {"bool": {"must": phrases}}
 
     def _phrase(self, field: str, words: Sequence[str]) -> Json:
@@ -101,7 +101,7 @@ class Clauses:
                 return {"value": f".*({parts}).*|{words}"}
             return {"value": f".*({parts}|{words}).*", "case_insensitive": True}
 
-        fields = [*self._texts, *filter(self._fields.is_string, self.levels)]
+        fields = [*self.texts, *filter(self._fields.is_string, self.levels)]
         # A number in a level field that was not counted cannot be judged here.
         numbers = [_has(field) for field in self.levels if field not in fields]
         return either([*({"regexp": {field: pattern(field)}} for field in fields), *numbers])

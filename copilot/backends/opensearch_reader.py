@@ -28,14 +28,14 @@ _UNUSUAL_LINES = 40
 
 
 class Reader:
-    most_shapes = 50
-
     def __init__(
         self, server: HttpSource, path: str, fields: Fields, ours: Json, now: datetime, absence: str
     ) -> None:
         """`ours` is the clause for the service's lines."""
         self._server, self._path, self._fields, self._ours = server, path, fields, ours
         self._clauses, self._now = Clauses(fields), now
+        # A query may have 1,024 clauses, and a shape takes up to six for each field.
+        self.most_shapes = min(50, 130 // len(self._clauses.texts))
         self.absence = absence
         self.gaps: list[str] = []
 

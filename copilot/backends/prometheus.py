@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from string import Template
@@ -15,10 +16,10 @@ from copilot.backends.prometheus_results import Gathered, Values, some
 from copilot.backends.prometheus_settings import Settings
 from copilot.backends.promql import any_of, joined, quote
 from copilot.backends.settings import Site
-from copilot.backends.together import each
+from copilot.backends.together import each, time_share
 from copilot.clock import parse_span
 from copilot.errors import BackendError, TransientBackendError
-from copilot.records import MetricReport, Series
+from copilot.records import MetricReport, Series, User
 
 __all__ = ["Prometheus", "Settings"]
 
@@ -26,6 +27,7 @@ MAX_POINTS = 720
 # Tags each result with its group, so that one request can serve every way of naming a service.
 _GROUP = "copilot_group"
 _BOUNDS = "_bounds"
+_ESSENTIAL = ("request_rate", "error_rate", ERRORS, UNJUDGED)
 
 
 @dataclass(frozen=True)
@@ -65,8 +67,7 @@ class Prometheus(PrometheusApi):
 
     async def check(self) -> str:
         await self.catalogue.discover(again=True)
-        names = [*dict.fromkeys([*(f.name for f in self.catalogue.found), *self._site.services])]
-        now = self._site.clock.now()
+        names, now = self._names(), self._site.clock.now()
         report = await self.series(names, now - timedelta(minutes=15), now)
         if report.gaps or not report.series:
             silent = f"{self.label} has no samples from the last 15 minutes; check its targets"
@@ -76,10 +77,10 @@ class Prometheus(PrometheusApi):
         return f"{reporting} of {len(names)} services report {metrics}"
 
     async def series(self, services: Sequence[str], start: datetime, end: datetime) -> MetricReport:
-        await self.catalogue.discover()
+        await self._discover_for(services)
         groups, grid, got = self._groups(services), self._grid(start, end), Gathered()
         metrics = dict.fromkeys(name for group in groups for name in self._queries(group))
-        await each(lambda metric: self._gather(metric, groups, grid, got), metrics)
+        await each(lambda metric: self._gather_in_time(metric, groups, grid, got), metrics)
         got.gaps += await self._thinly_sampled(groups, grid, got)
         if ERRORS in metrics:
             got.work_out_error_rates()
@@ -95,6 +96,16 @@ class Prometheus(PrometheusApi):
         ]
         return MetricReport(series, tuple(dict.fromkeys(got.gaps)))
 
+    async def _discover_for(self, services: Sequence[str]) -> None:
+        """After a failed discovery, "all services" were only those known then, so ask anew."""
+        failed, known = self.catalogue.failed, self._names()
+        await self.catalogue.discover()
+        if failed and set(services) == set(known) != set(self._names()):
+            raise TransientBackendError(f"{self.label} has only now listed its services; ask again")
+
+    def _names(self) -> list[str]:
+        return [service.name for service in self.catalogue.visible(User(""))]
+
     def _grid(self, start: datetime, end: datetime) -> _Grid:
         """Whole minutes back from `end`, so that the newest point is as new as can be."""
         span = max(0.0, (end - start).total_seconds())
@@ -106,20 +117,21 @@ class Prometheus(PrometheusApi):
     def _groups(self, services: Sequence[str]) -> list[_Group]:
         wanted = set(services)
         places: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
-        for found in self.catalogue.found:
-            if found.name in wanted and found.convention in self._conventions:
-                places[found.convention, found.label][found.value] = found.name
         groups = []
+        for found in self.catalogue.found:
+            if found.name not in wanted or found.convention not in self._conventions:
+                continue
+            if own := self.own_matchers(found.name):
+                # Grouping by a label that no series has sums all that the selector picks.
+                groups.append(
+                    _Group(self._conventions[found.convention], _GROUP, own, {"": found.name})
+                )
+            else:
+                places[found.convention, found.label][found.value] = found.name
         for (name, label), values in places.items():
             convention = self._conventions[name]
             picked = joined(f"{label}=~{quote(any_of(values))}", lacking(convention, label))
             groups.append(_Group(convention, label, picked, values))
-        for service in services:
-            if own := self.own_matchers(service):
-                # Grouping by a label that no series has sums all that the selector picks.
-                groups += [
-                    _Group(c, _GROUP, own, {"": service}) for c in self._conventions.values()
-                ]
         return groups
 
     def _queries(self, group: _Group) -> dict[str, str]:
@@ -177,17 +189,24 @@ class Prometheus(PrometheusApi):
                     rows.append(_Row(group, service, row["metric"], _on_grid(points, grid)))
         return rows, [f"{self.label} warned that data may be missing: {w}" for w in warnings]
 
+    async def _gather_in_time(
+        self, metric: str, groups: list[_Group], grid: _Grid, got: Gathered
+    ) -> None:
+        """Histograms cost the most. Errors and traffic are worth having without them."""
+        essential = metric in _ESSENTIAL
+        with nullcontext() if essential else time_share(0.8):
+            try:
+                return await self._gather(metric, groups, grid, got)
+            except BackendError as error:
+                worth_retrying = essential and isinstance(error, TransientBackendError)
+                if metric == "request_rate" or worth_retrying:
+                    raise
+                return got.fail(metric, f"failed: {error}")
+        return got.fail(metric, "took too long")
+
     async def _gather(self, metric: str, groups: list[_Group], grid: _Grid, got: Gathered) -> None:
         templates = [self._queries(group).get(metric) for group in groups]
-        try:
-            rows, warnings = await self._rows(templates, groups, grid, instant=metric == _BOUNDS)
-        except BackendError as error:
-            worth_retrying = isinstance(error, TransientBackendError) and "error" in metric
-            if metric == "request_rate" or worth_retrying:
-                raise
-            got.failed.add(metric)
-            got.gaps.append(f"the query for {metric.lstrip('_')} failed: {error}")
-            return
+        rows, warnings = await self._rows(templates, groups, grid, instant=metric == _BOUNDS)
         got.gaps += warnings
         for group, service, labels, values in rows:
             if metric == _BOUNDS:

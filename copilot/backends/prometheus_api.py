@@ -1,6 +1,7 @@
 """Prometheus's HTTP API, and finding the services behind it."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
@@ -46,16 +47,26 @@ class PrometheusApi(HttpSource):
 
     async def survey(self) -> list[Found]:
         """The services that have reported requests lately."""
-        known = [c.requests for c in (*self._conventions.values(), *CONVENTIONS.values())]
-        present = await self._values("__name__", f"__name__=~{quote(any_of(known))}")
+        present = await self._counters([*self._conventions.values(), *CONVENTIONS.values()])
         names = [name for name, c in self._conventions.items() if c.requests in present]
-        found: dict[str, Found] = {}
+        selected = await each(self._selected, filter(self.own_matchers, self._site.services))
+        found = {item.name: item for item in selected if item}
         for item in _shortened([f for group in await each(self._find, names) for f in group]):
             if name := self._configured_name(item):
                 found.setdefault(name, replace(item, name=name))
-        if not found and not (names and any(map(self.own_matchers, self._site.services))):
+        if not found:
             raise BackendError(self._why_none(names, present))
         return list(found.values())
+
+    async def _counters(self, conventions: Iterable[Convention], selector: str = "") -> list[str]:
+        """Those of these conventions' request counters that exist."""
+        names = quote(any_of(convention.requests for convention in conventions))
+        return await self._values("__name__", joined(f"__name__=~{names}", selector))
+
+    async def _selected(self, service: str) -> Found | None:
+        present = await self._counters(self._conventions.values(), self.own_matchers(service) or "")
+        used = (name for name, c in self._conventions.items() if c.requests in present)
+        return next((Found(service, name, "", "") for name in used), None)
 
     async def _find(self, name: str) -> list[Found]:
         convention = self._conventions[name]
@@ -116,7 +127,8 @@ class PrometheusApi(HttpSource):
                 f"{self.label} has {convention.requests}, but none with the label "
                 f"{' or '.join(convention.service_labels)}; check service_label and selector"
             )
-        wanted = " or ".join(dict.fromkeys(c.requests for c in self._conventions.values()))
+        first, *more = dict.fromkeys(c.requests for c in self._conventions.values())
+        wanted = f"{first} or the like" if more else first
         others = [n.removesuffix("-older") for n, c in CONVENTIONS.items() if c.requests in present]
         advice = f'try preset = "{others[0]}"' if others else "check preset, or set requests"
         return f"{self.label} has had no {wanted} for 24 hours; {advice}"

@@ -35,7 +35,7 @@ def _jvm(cpu: str, used: str, limit: str, heap: str) -> dict[str, str]:
 class Convention:
     requests: str
     buckets: str
-    status_label: str
+    status_labels: tuple[str, ...]
     to_ms: float = 1000
     service_labels: tuple[str, ...] = ("service_name", "service", "app", "exported_job", "job")
     """A series belongs to the first of these that it has."""
@@ -48,11 +48,12 @@ class Convention:
     saturation: Mapping[str, str] = field(default_factory=lambda: _PROCESS)
 
     def queries(self) -> dict[str, str]:
-        status = self.status_label
-        errors = [f"{status}=~{quote(self.error_status)}", *self.other_errors]
-        unjudged = f'{status}!~"[0-5]..|0"' if self.error_status == "5.." else f'{status}=""'
+        labels = self.status_labels
+        errors = [*(f"{label}=~{quote(self.error_status)}" for label in labels), *self.other_errors]
+        no_status = '!~"[0-5]..|0"' if self.error_status == "5.." else '=""'
+        unjudged = ",".join(label + no_status for label in labels)
         if self.failure_label:
-            errors.append(f'{status}="",{self.failure_label}!=""')
+            errors.append(f'{labels[0]}="",{self.failure_label}!=""')
             unjudged += f',{self.failure_label}=""'
         buckets = f"sum by ($label, le) ({_rate(self.buckets)})"
         return {
@@ -100,21 +101,21 @@ CONVENTIONS = {
     "otel": Convention(
         "http_server_request_duration_seconds_count",
         "http_server_request_duration_seconds_bucket",
-        "http_response_status_code",
+        ("http_response_status_code",),
         failure_label="error_type",
         saturation=_OTEL_SATURATION,
     ),
     "otel-older": Convention(
         "http_server_duration_milliseconds_count",
         "http_server_duration_milliseconds_bucket",
-        "http_status_code",
+        ("http_status_code",),
         to_ms=1,
         saturation=_OTEL_SATURATION,
     ),
     "istio": Convention(
         "istio_requests_total",
         "istio_request_duration_milliseconds_bucket",
-        "response_code",
+        ("response_code",),
         to_ms=1,
         service_labels=("destination_canonical_service", "destination_workload"),
         # gRPC fails with HTTP 200. These are the codes that blame the server.
@@ -126,13 +127,15 @@ CONVENTIONS = {
     "micrometer": Convention(
         "http_server_requests_seconds_count",
         "http_server_requests_seconds_bucket",
-        "status",
+        ("status",),
         service_labels=("application", "service_name", "service", "app", "job"),
         saturation=_jvm(
             "process_cpu_usage", "jvm_memory_used_bytes", "jvm_memory_max_bytes", 'area="heap"'
         ),
     ),
     "prometheus-client": Convention(
-        "http_requests_total", "http_request_duration_seconds_bucket", "status"
+        "http_requests_total",
+        "http_request_duration_seconds_bucket",
+        ("status", "code", "status_code", "http_status"),
     ),
 }

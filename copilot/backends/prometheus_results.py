@@ -17,6 +17,10 @@ class Gathered:
         self.failed: set[str] = set()
         self.gaps: list[str] = []
 
+    def fail(self, metric: str, how: str) -> None:
+        self.failed.add(metric)
+        self.gaps.append(f"the query for {metric.lstrip('_')} {how}")
+
     def work_out_error_rates(self) -> None:
         """With traffic, no error series means no errors, provided that requests have a status."""
         if {ERRORS, UNJUDGED} & self.failed:

@@ -64,8 +64,10 @@ class Settings(Connection):
 
     def _overrides(self) -> dict[str, Any]:
         overrides = self.model_dump(
-            include={"requests", "buckets", "status_label", "error_status"}, exclude_none=True
+            include={"requests", "buckets", "error_status"}, exclude_none=True
         )
+        if self.status_label:
+            overrides["status_labels"] = (self.status_label,)
         if self.service_label:
             overrides["service_labels"] = (self.service_label,)
         if self.requests and self.requests.endswith("_count"):
@@ -82,5 +84,5 @@ class Settings(Connection):
         label = re.search(r"(\w+)\s*=\s*\"\$\{?service\b", query) or re.search(
             r"\bby\s*\(\s*(\w+)", query
         )
-        convention = Convention(metric[1] if metric else "up", "", "")
+        convention = Convention(metric[1] if metric else "up", "", ())
         return replace(convention, service_labels=(label[1],)) if label else convention

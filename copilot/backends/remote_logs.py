@@ -10,8 +10,8 @@ from datetime import datetime
 from copilot.analysis.logs.events import group_events
 from copilot.analysis.logs.levels import named
 from copilot.backends.log_reader import Census, Counts, LogReader, Periods, Selection
-from copilot.backends.log_sampling import FETCH_LIMIT, sample, time_share
-from copilot.backends.together import each
+from copilot.backends.log_sampling import FETCH_LIMIT, sample
+from copilot.backends.together import each, time_share
 from copilot.records import LEVELS, LogQuery, LogReport
 
 

@@ -22,7 +22,7 @@ def _dotted(value: object) -> object:
     """TOML reads `{service.name = "x"}` as nested tables; here it is one key with a dot."""
     if not isinstance(value, dict):
         return value
-    flat = {}
+    flat: dict[str, object] = {}
     for key, item in value.items():
         inner = _dotted(item)
         flat |= (

@@ -1,4 +1,4 @@
-"""Running requests at the same time."""
+"""Running requests at the same time, and within the caller's deadline."""
 
 from collections.abc import Awaitable, Callable, Iterable
 from typing import TypeVar
@@ -9,6 +9,13 @@ from copilot.errors import CopilotError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_SPARE_SECONDS = 0.3  # for writing the result
+
+
+def time_share(share: float) -> anyio.CancelScope:
+    """Gives up quietly after this share of the time that the caller has left."""
+    left = anyio.current_effective_deadline() - anyio.current_time() - _SPARE_SECONDS
+    return anyio.move_on_after(share * max(0.0, left))
 
 
 async def each(run: Callable[[Item], Awaitable[Result]], items: Iterable[Item]) -> list[Result]:

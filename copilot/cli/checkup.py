@@ -33,9 +33,9 @@ async def examine(data: DataOptions, model: ModelOptions) -> list[Check]:
         config = Check("config", "ok", str(path))
         if not path.exists():
             config = Check("config", "none", f"there is no {path}; `copilot init` writes one")
-        steps = {
+        steps: dict[str, Callable[[], Awaitable[Check]]] = {
             "model": partial(_model, workspace, model),
-            **{kind: partial(_source, workspace, kind) for kind in KINDS},
+            **{str(kind): partial(_source, workspace, kind) for kind in KINDS},
             "store": partial(_store, workspace),
         }
         checks = await each(lambda name: _attempt(name, steps[name]), steps)

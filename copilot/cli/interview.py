@@ -196,7 +196,7 @@ def _validate(topic: Topic, table: dict[str, str]) -> None:
 def _section(topic: Topic, table: dict[str, str]) -> str:
     """What was not answered is shown by example, as a comment."""
     kind = table.get(topic.chooser) or next(iter(topic.kinds))
-    keys = (Key(topic.chooser, f"One of {', '.join(topic.kinds)}", kind), *topic.kinds[kind])
+    keys = (Key(topic.chooser, f"Choices: {', '.join(topic.kinds)}", kind), *topic.kinds[kind])
     lines = [f"# {topic.title}.", f"{'' if table else '# '}[{topic.table}]"]
     for key in keys:
         value = json.dumps(table.get(key.name, key.example), ensure_ascii=False)

@@ -142,13 +142,18 @@ def test_an_old_rollback_without_events_has_no_time_but_keeps_its_place():
         "status": {"conditions": [progress]},
     }
     sets = [replica_set("v3", 9, 11), replica_set("v1", 1, 10, "8"), replica_set("v2", 5, 9)]
-    revisions = history(deployment, sets, [])
+    revisions = history(deployment, sets, [], at(12))
     assert [(r.number, r.version, r.time) for r in revisions] == [
         (11, "v3", at(9)),
         (10, "v1", None),
         (9, "v2", at(5)),
         (8, "v1", at(1)),
     ]
-    assert revisions[0].status == "failed"
+    assert [revision.status for revision in revisions[:3]] == [
+        "failed",
+        "superseded",
+        "rolled back",
+    ]
+    assert history(deployment, sets, [], at(2))[-1].status == ""
     windows = [(2, 4), (6, 7), (10, 11)]
     assert [revisions[1].may_lie_within(at(a), at(b)) for a, b in windows] == [False, True, False]

@@ -180,3 +180,14 @@ async def test_a_new_error_that_begins_like_a_loud_one_is_found(load, search):
     rare = line(NOW, "api", "ERROR", "timeout calling payments after 5 ms: certificate has expired")
     load("a", [*loud[:20_000], rare, rare, *loud[20_000:]])
     assert [signature.count for signature in (await search()).signatures] == [40_000, 2]
+
+
+async def test_many_long_signatures_stay_under_the_limit_on_clauses(load, search):
+    names = [f"{a}{b}Error" for a in "ABCDEFGHIJ" for b in "abcdefghij"]
+    text = "{0} in 1 step 2 of 3 job 4 on 5 host 6 for 7 user"
+    fields = {"msg": "", "body": "", "log": "", "error": {"message": "", "stack_trace": ""}}
+    load("a", [{**PLAIN, **fields, "message": text.format(name)} for name in names * 60])
+    report = await search()
+    assert (report.total_events, len(report.signatures)) == (6000, 100)
+    assert "failed" not in " ".join(report.notes)
+    assert {s.count for s in report.signatures if s.count > 30} == {60}

@@ -1,7 +1,9 @@
 """Against a real Prometheus. Each case's series carry their own value of the label `case`."""
 
+import threading
 from datetime import UTC, datetime, timedelta
 
+import anyio
 import pytest
 
 from copilot.errors import BackendError
@@ -203,7 +205,6 @@ async def test_micrometer_without_buckets_gives_the_mean(read):
     [
         {
             "requests": "calls_total",
-            "status_label": "code",
             "queries": {"queue_depth": "max by ($label) (queue_depth{$selector})"},
         },
         {
@@ -230,7 +231,7 @@ async def test_own_metrics_and_queries(read, table):
 @pytest.mark.parametrize(
     ("case", "table", "missing", "advice"),
     [
-        ("own", {"requests": "calls_total"}, "error_rate", "status_label"),
+        ("own", {"requests": "calls_total", "status_label": "typo"}, "error_rate", "status_label"),
         ("own", {"requests": "calls_total", "status_label": "app"}, "error_rate", "status_label"),
         ("spring", {"buckets": "typo_seconds_bucket"}, "latency_p95_ms", "buckets"),
         (
@@ -302,3 +303,19 @@ async def test_warnings_make_the_report_partial(read, url):
     with web.relay(url, warn) as relay:
         await read("states", url=relay.url)
     assert ["remote read failed" in gap for gap in read.gaps] == [True]
+
+
+async def test_a_slow_histogram_is_a_gap_and_the_errors_still_come(read, url):
+    over = threading.Event()
+
+    def stall(request, reply):
+        if "histogram_quantile" not in request.params.get("query", ""):
+            return reply
+        over.wait(30)
+        return web.HANG_UP
+
+    with web.relay(url, stall) as relay, anyio.fail_after(4):
+        latest = await read("states", url=relay.url)
+        over.set()
+    assert latest["failing"]["error_rate"] > 0.3
+    assert "the query for latency_p95_ms took too long" in read.gaps

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from copilot.backends import discovery
-from copilot.errors import BackendError, UsageError
+from copilot.errors import BackendError, TransientBackendError, UsageError
 from copilot.records import Service, User
 from tests.support.web import serve
 
@@ -127,3 +127,14 @@ async def test_a_failed_discovery_raises_and_keeps_what_was_known(configure, fle
 async def test_a_cache_that_cannot_be_written_costs_nothing(configure, fleet, tmp_path):
     (tmp_path / "cache").write_text("a file where the folder should be")
     assert await discovered(configure(metrics=fleet.table)) == ["api"]
+
+
+async def test_all_services_are_asked_for_again_after_a_late_discovery(configure, fleet):
+    sources, now = configure(metrics=fleet.table), datetime.now(UTC)
+    fleet.names = None
+    with pytest.raises(BackendError):
+        await discovered(sources)
+    fleet.names = ["api"]
+    with pytest.raises(TransientBackendError, match="ask again"):
+        await sources.metrics.series([], now, now)
+    assert sources.catalogue.find("api")

@@ -1,12 +1,8 @@
 """The executor and the command line on the real servers."""
 
 import json
-import os
-import subprocess
-import sys
 from datetime import UTC, datetime, timedelta
 
-import pexpect
 import pytest
 
 from copilot.backends.forge import markers_in
@@ -18,12 +14,12 @@ from copilot.tools.builtin import TOOLS
 from copilot.tools.definition import Context
 from copilot.tools.executor import Executor
 from tests.support import servers, telemetry, web
+from tests.support.commands import detached, terminal
 from tests.support.telemetry import line
 
 pytestmark = [pytest.mark.anyio, pytest.mark.servers]
 
 ANA = User("ana")
-COPILOT = [sys.executable, "-c", "from copilot.cli.main import main; main()"]
 
 
 class Yes:
@@ -161,31 +157,21 @@ def test_an_incident_from_the_page_to_the_ticket(tmp_path, opensearch, cluster, 
             now.isoformat(),
             "--no-stdin",
         ]
-        environ = {**os.environ, "GITEA_TOKEN": gitea.tokens["ana"]}
-
-        def copilot(*words):
-            done = subprocess.run(
-                [*COPILOT, *words, *options, "--json"],
-                env=environ,
-                capture_output=True,
-                text=True,
-                start_new_session=True,
-            )
-            return done.returncode, json.loads(done.stdout or json.dumps(done.stderr))
-
-        code, checks = copilot("doctor")
-        assert (code, {c["name"] for c in checks if c["status"] != "ok"}) == (0, {"model"}), checks
-        code, answer = copilot("ask", "What is failing? File a ticket.")
-        assert code == 3, answer
+        env = {"GITEA_TOKEN": gitea.tokens["ana"]}
+        doctor = detached("doctor", "--json", *options, env=env)
+        assert {c["name"] for c in doctor.json if c["status"] != "ok"} == {"model"}, doctor
+        asked = detached("ask", "What is failing? File a ticket.", "--json", *options, env=env)
+    answer = asked.json
+    assert asked.code == 3, asked
     assert not [item for item in answer["evidence"] if item["is_error"]]
     for fact in ("booking-api", "v1.1.0", "connection pool exhausted", "pool.md"):
         assert fact in answer["answer"]
     assert gitea.issues(repo) == []
-    approve = ["tickets", "approve", answer["tickets"][0]["ticket_id"], *options[:2]]
-    with pexpect.spawn(COPILOT[0], [*COPILOT[1:], *approve], env=environ, timeout=60) as terminal:
-        terminal.expect_exact("[y/N]")
-        terminal.sendline("y")
-        terminal.expect(pexpect.EOF)
+    draft = answer["tickets"][0]["ticket_id"]
+    with terminal("tickets", "approve", draft, *options[:2], env=env) as engineer:
+        engineer.expect_exact("[y/N]")
+        engineer.sendline("y")
+        assert engineer.finish() == 0
     [issue] = gitea.issues(repo)
     assert "booking-api" in issue["title"]
     assert "v1.1.0" in issue["body"]
