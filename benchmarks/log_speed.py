@@ -81,9 +81,7 @@ async def later_queries(log: Path) -> None:
         started = time.perf_counter()
         report = await logs.search(LogQuery("app", start, end, "DEBUG", terms, Redactor().text))
         took = time.perf_counter() - started
-        print(
-            f"A later query, pattern {'|'.join(terms)!r}: {took:.2f} s, {report.total_events:,} events"
-        )
+        print(f"A later query for {list(terms)}: {took:.2f} s, {report.total_events:,} events")
     await logs.close()
 
 
@@ -109,10 +107,8 @@ def main() -> None:
         if options.scale:
             write(log, generated("text"), options.lines * 10)
             large = ours(log, runs=1)
-            times = large.seconds / text.seconds
-            print(
-                f"\nTen times the text: {large.seconds:.1f} s ({times:.1f}x), {large.megabytes:.0f} MB"
-            )
+            times, peak = large.seconds / text.seconds, large.megabytes
+            print(f"\nText, ten times: {large.seconds:.1f} s ({times:.1f}x), {peak:.0f} MB")
         asyncio.run(later_queries(log))
 
 

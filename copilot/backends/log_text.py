@@ -100,6 +100,8 @@ class LogText:
                 raise NotTextError(f"{name}: not UTF-8 text or gzip; convert or unpack it first")
             if len(text) > LONGEST_LINE and not text.endswith(b"\n"):
                 raise UsageError(f"{name}: a line is over {LONGEST_LINE >> 20} MB; is this a log?")
+            if is_first and b"\n" not in text:  # Its lines may end with CR alone.
+                text = text.replace(b"\r", b"\n")
             is_first = False
             yield _ended(text)
             if not text.endswith(b"\n"):

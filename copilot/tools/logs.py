@@ -143,7 +143,10 @@ def _shorten(text: str, limit: int) -> str:
     """Keep both ends: a traceback names its exception last."""
     if len(text) <= limit:
         return text
-    return f"{text[: limit * 2 // 3]} … {text[-(limit // 3) :]}"
+    head, tail = text[: limit * 2 // 3], text[-(limit // 3) :]
+    if "\n" in head[limit // 3 :] and "\n" in tail:
+        return "\n".join((head.rpartition("\n")[0], "…", tail.partition("\n")[2]))
+    return f"{head} … {tail}"
 
 
 def _limits(report: LogReport, query: LogQuery, now: datetime) -> Json:

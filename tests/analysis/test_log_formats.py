@@ -137,6 +137,11 @@ def test_times_whose_width_varies():
     ]
 
 
+def test_an_error_does_not_hide_in_a_broken_document():
+    text = '{\n  "padding": "' + "x " * 2000 + '",\n  "error": "disk full",\n}'
+    assert "ERROR" in {event.level for event in events_of(text)}
+
+
 def test_assumptions_are_stated():
     assert "Europe/Berlin" in index_of(f"{AT} x", zone=ZoneInfo("Europe/Berlin")).notes()[0]
     assert "month first" in index_of("01/02/2027 14:00:05 x").notes()[0]

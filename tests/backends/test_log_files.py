@@ -81,6 +81,12 @@ async def test_files_as_they_are_really_saved(tmp_path, opened, data):
     assert echoed == data.removesuffix(b"\n").split(b"\n")
 
 
+async def test_lines_that_end_with_cr_alone_and_no_break_spaces(tmp_path, opened):
+    odd = TEXT.replace(b"\n", b"\r").replace(b" ", "\N{NO-BREAK SPACE}".encode())
+    clean = await search(opened(write(tmp_path / "a", TEXT)))
+    assert await search(opened(write(tmp_path / "b", odd))) == clean
+
+
 async def test_what_cannot_be_read_is_refused_or_said(tmp_path, opened, monkeypatch):
     with pytest.raises(UsageError, match=r"nope\.log: no such file"):
         opened(tmp_path / "nope.log")

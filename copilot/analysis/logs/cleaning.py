@@ -8,15 +8,19 @@ _ESCAPE_IN_JSON = re.compile(rb"\\u001[bB]\[[0-9;?]*[A-Za-z]")
 # An escaped backslash is matched too, so that a `u` after it is left alone.
 _CODE_POINTS = re.compile(rb"\\(?:\\|u[0-9a-fA-F]{4}(?:\\u[0-9a-fA-F]{4})*)")
 _ANY_CODE_POINT = re.compile(rb"\\u")  # Twice as fast as `in`.
+_WIDE_SPACES = ("\N{NO-BREAK SPACE}".encode(), "\N{NARROW NO-BREAK SPACE}".encode())
 _STAY_ESCAPED = {code: f"\\u{code:04x}" for code in range(32)} | {34: '\\"', 92: "\\\\"}
 
 
 def clean(text: bytes) -> bytes:
-    """Drop colour codes, NULs and byte order marks, and spell out JSON's \\u escapes."""
+    """Drop colour codes, NULs and byte order marks; make spaces and JSON's \\u escapes plain."""
     if b"\0" in text:
         text = text.replace(b"\0", b"")
     if b"\xef" in text:
         text = text.replace(codecs.BOM_UTF8, b"")
+    for space in _WIDE_SPACES:
+        if space[:1] in text:
+            text = text.replace(space, b" ")
     if b"\x1b" in text:
         text = _ESCAPE.sub(b"", text)
     if b"\\" in text and _ANY_CODE_POINT.search(text):

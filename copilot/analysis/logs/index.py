@@ -174,7 +174,10 @@ class LogIndex:
         for document in documents:
             parts = [unwrap(self.line(row).rstrip("\r")) for row in document.tolist()]
             text = "".join(part.inner for part in parts)
-            records = [text] if parts[0].is_partial else records_in(text) or [text]
+            records = [text] if parts[0].is_partial else records_in(text)
+            # What is not JSON after all is read line by line, so that no error hides in it.
+            loose = (part.inner.strip(" \t{}[],") for part in parts)
+            records = records or list(filter(None, loose)) or [text]
             sizes.append(len(records))
             yield from records
 
