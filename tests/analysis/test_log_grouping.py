@@ -5,7 +5,7 @@ import string
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from copilot.analysis.logs import forms, index
@@ -166,6 +166,7 @@ PIECES = [
 LOG_LIKE = st.lists(st.sampled_from(PIECES), max_size=60).map("".join).map(str.encode)
 
 
+@example(b"up\n2027-01-02T14:00:05Z stdout P ", 1)
 @given(st.one_of(LOG_LIKE, LOG_LIKE, st.binary(max_size=300)), st.integers(1, 5))
 def test_no_input_crashes_and_every_line_is_accounted_for(data, block_lines):
     parsed = index_of(data, block_lines=block_lines)

@@ -166,8 +166,9 @@ class LogIndex:
             worst = first + np.argmax(levels[self.events[records]])
             times = self.times[records]
             times[times == NO_TIME] = self.times[document[0]]
-            self.events[document[0]] = NOT_AN_EVENT
-            self._worst_records[int(document[0])] = int(self.heads[worst])
+            if self.events[worst] != NOT_AN_EVENT:  # Else it held only blank lines, and stays.
+                self.events[document[0]] = NOT_AN_EVENT
+                self._worst_records[int(document[0])] = int(worst)
             first += size
 
     def _records(self, documents: list[Integers], sizes: list[int]) -> Iterator[str]:
