@@ -9,8 +9,6 @@ from copilot.agent.inquiry import Inquiry
 from copilot.providers.protocol import Provider
 from copilot.records import Evidence
 
-_LONGEST_ERROR = 1000
-
 
 def conclude(
     inquiry: Inquiry,
@@ -20,8 +18,7 @@ def conclude(
     error: str | None = None,
 ) -> Answer:
     executor = inquiry.executor
-    redact = executor.context.redactor.text
-    text = defuse_images(redact(text).strip())
+    text = defuse_images(executor.context.redactor.text(text).strip())
     if status is None:
         status, error = _status(inquiry)
     evidence, by_model = _evidence_for(inquiry, text), bool(text) and not inquiry.by_rules
@@ -38,7 +35,7 @@ def conclude(
         unverified=unverified(inquiry, text) if by_model else [],
         tickets=executor.tickets,
         notes=list(inquiry.notes),
-        error=error and redact(error)[:_LONGEST_ERROR],
+        error=error and inquiry.line(error),
         usage=Usage(**inquiry.usage),
         seconds=round(time.monotonic() - inquiry.started, 3),
         demo=executor.context.sources.demo,

@@ -8,6 +8,8 @@ from copilot.agent.events import CallFinished, CallStarted, Listener, Notice
 from copilot.records import Evidence, Json, User
 from copilot.tools.executor import Executor
 
+_LONGEST_LINE = 1000
+
 
 @dataclass
 class Inquiry:
@@ -37,11 +39,15 @@ class Inquiry:
         self.listener(CallFinished(number, evidence))
         return evidence
 
+    def line(self, text: str) -> str:
+        """Fit to show, even if it quotes a server's error."""
+        return self.executor.context.redactor.text(text)[:_LONGEST_LINE]
+
     def notice(self, text: str) -> None:
-        self.listener(Notice(self.executor.context.redactor.text(text)))
+        self.listener(Notice(self.line(text)))
 
     def note(self, text: str, *, partial: bool = False) -> None:
         """Something to be said under the answer."""
         self.partial |= partial
-        if (text := self.executor.context.redactor.text(text)) not in self.notes:
+        if (text := self.line(text)) not in self.notes:
             self.notes.append(text)

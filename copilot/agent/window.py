@@ -32,7 +32,8 @@ class Window:
         fixed = to_json([system, [vars(tool) for tool in self.tools]])
         identity = to_json([provider.name, provider.model, vars(history.scope), fixed])
         self._setup = hashlib.sha256(identity.encode()).hexdigest()
-        self._room = provider.context_tokens - provider.max_output_tokens - recap.tokens(fixed)
+        for_reply = min(provider.max_output_tokens, provider.context_tokens // 4)
+        self._room = provider.context_tokens - for_reply - recap.tokens(fixed)
         self._told = self._private = False
         self.turns: list[Turn] = []
         self._open()
@@ -42,7 +43,7 @@ class Window:
         if thread is None or thread.setup != self._setup:
             if thread or self._history.left_out:
                 self._tell("The model, prompt, permissions or sources have changed")
-            elif any(answer.model for answer in self._history.answers):
+            elif any(answer.model and answer.text for answer in self._history.answers):
                 self._tell("The model's own history was not kept")
             self._rebuild()
             return

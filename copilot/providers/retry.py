@@ -1,5 +1,6 @@
 """The one retry policy: how long a failing or silent server is given."""
 
+import math
 import random
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
@@ -33,6 +34,7 @@ class Patience:
         self._observer = observer
         self._is_working = is_working
         self._heard_at = anyio.current_time()
+        self._failed_at = math.inf
         self._begun = False
 
     def heard(self) -> None:
@@ -58,7 +60,9 @@ class Patience:
         backoff = self._settings.backoff_seconds * 2.0 ** (number - 1) * random.uniform(0.75, 1)
         delay = max(backoff, error.retry_after or 0)
         # A fifth of the allowance is kept for the attempt itself.
-        too_late = self._silence() + delay > 0.8 * self._settings.patience_seconds
+        self._failed_at = min(self._failed_at, anyio.current_time())
+        waited = anyio.current_time() - min(self._failed_at, self._heard_at)
+        too_late = waited + delay > 0.8 * self._settings.patience_seconds
         if too_late and delay > backoff:
             raise ProviderUnavailableError(f"{error}; it asks for a wait of {delay:.0f} s")
         if too_late or number >= self._settings.attempts:

@@ -92,7 +92,7 @@ class Rig:
         @tool()
         async def big(user, args: Topic):
             """A result that takes the whole budget."""
-            rows = [{"row": n, "text": f"{args.topic} failed to connect " * 4} for n in range(200)]
+            rows = [{"row": n, "text": f"{args.topic} failed to connect " * 12} for n in range(45)]
             return Finding({"rows": rows}, f"many rows about {args.topic}", items="rows")
 
         @tool()
