@@ -58,6 +58,8 @@ def _route(argv: list[str]) -> tuple[str | None, list[str]]:
     first = argv[words[0]]
     if first == "help" and all(argv[at] in COMMANDS for at in words[1:2]):
         return None, [*(argv[at] for at in words[1:]), "--help"]
+    if first == "tickets" and len(words) == 1 and not set(argv) & set(_TOP_LEVEL):
+        return first, [first, "list", *argv[: words[0]], *argv[words[0] + 1 :]]
     if first in COMMANDS:
         return first, [*argv[words[0] :], *argv[: words[0]]]
     if len(words) <= 2 and first.isalpha():

@@ -10,7 +10,7 @@ from copilot.cli.stdin import read_stdin
 from copilot.cli.workspace import Workspace, workspace_for
 from copilot.errors import CopilotError, UsageError
 from copilot.records import Evidence
-from copilot.terminal.answers import DEMO_LABEL
+from copilot.terminal.answers import DEMO_LABEL, describe_call
 from copilot.terminal.interrupts import run
 from copilot.terminal.text import say, write_json
 
@@ -47,7 +47,8 @@ def list_services(options: DataOptions, *, as_json: bool) -> int:
             sources = workspace.data.sources
             services = sources.catalogue.visible(workspace.user)
         if as_json:
-            _label(workspace)
+            if sources.demo:
+                say(DEMO_LABEL)
             write_json([asdict(service) for service in services])
             return 0
         from copilot.terminal import screen
@@ -61,10 +62,12 @@ def list_services(options: DataOptions, *, as_json: bool) -> int:
     return run(work)
 
 
-def show_evidence(evidence: Evidence, *, demo: bool) -> None:
+def show_evidence(evidence: Evidence, *, demo: bool = False, named: bool = False) -> None:
     from copilot.terminal import findings, screen
 
-    screen.show([*screen.demo_label(demo), *findings.draw(evidence)])
+    call = f"{evidence.id} {describe_call(evidence.tool, evidence.args)}"
+    name = [screen.text(call, "dim")] if named else []
+    screen.show([*screen.demo_label(demo), *name, *findings.draw(evidence)])
 
 
 async def _read(workspace: Workspace, read: Read, as_json: bool) -> Evidence:
@@ -96,8 +99,3 @@ async def _annotate(workspace: Workspace, read: Read) -> int:
         files.annotate(sys.stdout.buffer)
         sys.stdout.buffer.flush()
     return 0
-
-
-def _label(workspace: Workspace) -> None:
-    if workspace.data.sources.demo:
-        say(DEMO_LABEL)

@@ -12,7 +12,7 @@ from typing import Any, TypeVar, get_args
 
 import typer
 
-from copilot.agent.events import Usage
+from copilot.agent.events import CallFinished, Event, Usage
 from copilot.cli.app import flattened, new_app
 from copilot.cli.investigation import Investigation
 from copilot.cli.options import ModelOptions
@@ -51,10 +51,10 @@ class Repl:
         self._activity = self._workspace.activity
         self._commands: dict[str, Callable[[list[str]], Awaitable[None]]] = {
             "/triage": self._triage,
-            "/health": partial(self._read, HealthOptions),
-            "/logs": partial(self._read, LogOptions),
-            "/deploys": partial(self._read, DeployOptions),
-            "/runbooks": partial(self._read, RunbookOptions),
+            "/health": partial(self._read, "/health", HealthOptions),
+            "/logs": partial(self._read, "/logs", LogOptions),
+            "/deploys": partial(self._read, "/deploys", DeployOptions),
+            "/runbooks": partial(self._read, "/runbooks", RunbookOptions),
             "/ticket": self._ticket,
             "/evidence": self._evidence,
             "/model": self._model,
@@ -109,21 +109,24 @@ class Repl:
         service = await self._workspace.resolve(" ".join(words)) if words else None
         await self._answer(partial(self._investigation.conversation.triage, service, None), True)
 
-    async def _read(self, options: type[Read], words: list[str]) -> None:
-        if read := _parse(options, words):
+    async def _read(self, name: str, options: type[Read], words: list[str]) -> None:
+        if read := _parse(name, options, words):
             args = {k: v for k, v in read.args(self._workspace).items() if v is not None}
+
+            def while_running(event: Event) -> None:
+                if not isinstance(event, CallFinished):  # it is shown whole instead
+                    self._activity.on_event(event)
+
             with self._activity:
-                evidence = await self._investigation.conversation.call(
-                    read.tool, args, self._activity.on_event
-                )
-            if not evidence.is_error or len(evidence.headline) > 60:
-                show_evidence(evidence, demo=False)
+                conversation = self._investigation.conversation
+                evidence = await conversation.call(read.tool, args, while_running)
+            show_evidence(evidence, named=True)
 
     async def _ticket(self, words: list[str]) -> None:
         from copilot.cli.ticketing import TOOL, ticket_args
 
         conversation = self._investigation.conversation
-        if ticket := _parse(TicketOptions, words):
+        if ticket := _parse("/ticket", TicketOptions, words):
             last = next((a for a in reversed(conversation.answers) if a.text), None)
             args = ticket_args(ticket, last)
             evidence = await conversation.call(TOOL, args, lambda event: None, by_hand=True)
@@ -141,10 +144,7 @@ class Repl:
             item = next((item for item in evidence if item.id == name), None)
             if item is None:
                 raise UsageError(f"There is no evidence {word}; /evidence lists it.")
-            screen.show(
-                [screen.text(f"{name} {answers.describe_call(item.tool, item.args)}", "dim")]
-            )
-            show_evidence(item, demo=False)
+            show_evidence(item, named=True)
 
     async def _model(self, words: list[str]) -> None:
         conversation = self._investigation.conversation
@@ -197,7 +197,7 @@ class Repl:
         sources, services = self._workspace.executor.context.sources, self._services()
         facts = {"Model": self._model_name()}
         if sources.demo:
-            facts["Data"] = answers.DEMO_LABEL
+            facts["Sources"] = answers.DEMO_LABEL
         else:
             facts |= {kind.title(): source.label for kind, source in sources.present().items()}
         if asked := self._investigation.conversation.answers:
@@ -228,7 +228,7 @@ class Repl:
         threading.Thread(target=load, daemon=True).start()
 
 
-def _parse(options: type[Options], words: list[str]) -> Options | None:
+def _parse(name: str, options: type[Options], words: list[str]) -> Options | None:
     """None after --help."""
 
     def command(given: Any) -> Any:
@@ -237,5 +237,5 @@ def _parse(options: type[Options], words: list[str]) -> Options | None:
     command.__annotations__["given"] = options
     app = new_app()
     app.command()(flattened(command))
-    parsed = typer.main.get_command(app).main(words, "/command", standalone_mode=False)
+    parsed = typer.main.get_command(app).main(words, name, standalone_mode=False)
     return parsed if isinstance(parsed, options) else None

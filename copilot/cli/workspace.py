@@ -74,7 +74,8 @@ class Workspace:
         names = [service.name for service in self.data.sources.catalogue.visible(self.user)]
         names = list(self.data.files.services) if self.data.files else names
         if len(names) != 1:
-            raise UsageError("name a service; `copilot services` lists them")
+            listed = ", ".join(names) if 0 < len(names) <= 15 else "`copilot services` lists them"
+            raise UsageError(f"name a service: {listed}")
         return names[0]
 
     async def prepare(self, name: str) -> None:

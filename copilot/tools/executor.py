@@ -288,7 +288,7 @@ class Executor:
             f'{item.id} holds text that reads like an instruction: "{excerpt}"'
             for item in self.evidence
             if item.tool in self._tools and not self._tools[item.tool].writes
-            if (excerpt := instruction_like("\n".join(_strings(item.result))))
+            if (excerpt := next(filter(None, map(instruction_like, _strings(item.result))), None))
         ]
         if excerpt := instruction_like(self.untrusted_input):
             warnings.append(f'The alert holds text that reads like an instruction: "{excerpt}"')

@@ -37,7 +37,7 @@ def test_a_session_with_commands_completion_and_history(tmp_path, own_home):
         child.expect_exact(READY)
         child.sendeof()
         assert child.finish() == 0
-    assert re.search(r"Model +offline.*\nData +Demo data.*\nTry ", child.screen)
+    assert re.search(r"Model +offline.*\nSources +Demo data.*\nTry ", child.screen)
     assert "✓ E1 health booking-api: degraded" in child.screen
     assert "ais-feed" in tickets()[0]["title"]
     assert "## Timeline" in next(tmp_path.glob("postmortem-*.md")).read_text()

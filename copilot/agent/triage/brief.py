@@ -6,10 +6,20 @@ from datetime import datetime
 from copilot.agent.triage import doubts
 from copilot.agent.triage.case import Case
 from copilot.agent.triage.reads import Look, Reader, data
-from copilot.agent.triage.signatures import message, trend
+from copilot.agent.triage.signatures import is_error, message
 from copilot.agent.triage.steps import next_step
 from copilot.agent.triage.verdict import Verdict
-from copilot.agent.triage.wording import cite, code, listed, name, paragraphs, plain, section, when
+from copilot.agent.triage.wording import (
+    cite,
+    code,
+    fence,
+    listed,
+    name,
+    paragraphs,
+    plain,
+    section,
+    when,
+)
 from copilot.analysis.metrics import metric_named
 from copilot.clock import parse_time
 from copilot.records import Json
@@ -40,7 +50,8 @@ def deploy_line(deploy: Json) -> str:
 
 def signature_line(signature: Json) -> str:
     count = "once" if signature["count"] == 1 else f"{signature['count']} events"
-    return f"{code(message(signature), 320)} ({signature['level']}, {trend(signature)}, {count})"
+    known = [signature["trend"]] * (signature["trend"] != "unknown")
+    return f"{code(message(signature), 320)} ({', '.join([signature['level'], *known, count])})"
 
 
 def suspect_line(row: Json, now: datetime) -> str:
@@ -101,11 +112,12 @@ def advice(case: Case) -> str:
     if case.runbook and data(case.runbook).get("results"):
         return next_step(case.runbook, "Next step")
     origin = case.origin
-    step = f"Look into {origin.who} with the team that owns it"
+    step, sample = f"Look into {origin.who} with the team that owns it", ""
     if origin.deploy:
         step = f"Consider rolling back {code(origin.deploy['version'])} on {origin.who}"
-    elif origin.errors.lead or origin.errors.undated:
-        step = f"Read a full sample of the error in {cite(origin.logs)}, and the lines around it"
+    elif error := origin.errors.lead or next(filter(is_error, origin.errors.undated), None):
+        step = f"Start from this event {cite(origin.logs)}, and the lines around it"
+        sample = fence(error["sample"].strip(), "text")
     searched = f" No runbook matches {cite(case.runbook)}." if data(case.runbook) else ""
     failed = "".join(f" {line}." for line in doubts.failures(case.runbook))
-    return f"**Next step:** {step}.{searched}{failed}"
+    return paragraphs(f"**Next step:** {step}.{searched}{failed}", sample)

@@ -140,7 +140,10 @@ def _no_trouble(look: Look) -> Verdict:
             "No earlier logs show whether that is usual",
         )
         if "\n" in common["sample"].strip() and goes_on(common, look.logs):  # ends in a stack trace
-            support = f"It is the commonest error {cite(look.logs)}, but may be usual."
+            support = sentences(
+                f"It is the commonest error, and is there near the end {cite(look.logs)}",
+                "No earlier logs show whether that is usual",
+            )
             return Verdict(f"Possible cause in {who}: {code(gist(common))}", support)
         return Verdict(f"Inconclusive: {who} has errors, but none with a clear start", support)
     if health:
