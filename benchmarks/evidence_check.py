@@ -1,19 +1,30 @@
 """Scores the evidence check: python benchmarks/evidence_check.py
 
 In evidence_check_data/*.txt, '=== NAME' opens an answer to that scenario, each line is a statement,
-and ⟦ ⟧ marks an invention. A model wrote and labelled them. -v lists the mistakes.
+and ⟦ ⟧ marks an invention. A model wrote and labelled them. -v lists the mistakes, and
+--chance shows how often a guessed figure passes.
 """
 
 import json
 import re
 import sys
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
+from statistics import mean
 
 from copilot.agent.check.claims import unverified
 from copilot.records import Evidence, to_json
 
 DATA = Path(__file__).with_name("evidence_check_data")
+GUESSES = [
+    "The error rate is {}%",
+    "Memory is at {}%",
+    "About {}% of customers are affected",
+    "It has been failing for {} minutes",
+    "Recovery takes {} minutes",
+    "Requests time out after {} seconds",
+]
 
 
 @dataclass
@@ -32,13 +43,17 @@ def literal_digits(text, evidence, questions):
     return [claim for claim in claims if claim not in known]
 
 
+@cache
+def scenario(name):
+    found = json.loads((DATA / "scenarios.json").read_text(encoding="utf-8"))[name]
+    return [Evidence(**item) for item in found["evidence"]], [found["question"]]
+
+
 def score(file, check=unverified):
-    scenarios = json.loads((DATA / "scenarios.json").read_text(encoding="utf-8"))
     result = Score()
     for entry in file.read_text(encoding="utf-8").split("=== ")[1:]:
         name, _, answer = entry.partition("\n")
-        evidence = [Evidence(**item) for item in scenarios[name]["evidence"]]
-        flags = check(re.sub("[⟦⟧]", "", answer), evidence, [scenarios[name]["question"]])
+        flags = check(re.sub("[⟦⟧]", "", answer), *scenario(name))
         flags = [flag.strip("[]") for flag in flags]
         planted = re.findall("⟦(.*?)⟧", answer)
         stray = [flag for flag in flags if not any(overlap(flag, plant) for plant in planted)]
@@ -51,13 +66,24 @@ def score(file, check=unverified):
         result.wrongly_flagged += [
             f"{line}  <- {found}"
             for line in checkable
-            if (found := [f for f in stray if f in line])
+            if (found := [f for f in stray if stands_in(f, line)])
         ]
     return result
 
 
+def stands_in(part, text):
+    """As a whole: the 4 of 4.7.1 is not the figure 4."""
+    return bool(re.search(rf"(?<!\d)(?<!\d[.,:]){re.escape(part)}(?![.,:]?\d)", text))
+
+
 def overlap(flag, plant):
-    return flag in plant or plant.strip("`") in flag
+    return stands_in(flag, plant) or stands_in(plant.strip("`$#"), flag)
+
+
+def passing_by_chance(claim):
+    """The share of 2 to 99 that pass in `claim` against a whole investigation, true ones too."""
+    cases = [scenario("booking-full"), scenario("tracker-full")]
+    return mean(not unverified(claim.format(n), *case) for case in cases for n in range(2, 100))
 
 
 if __name__ == "__main__":
@@ -72,3 +98,6 @@ if __name__ == "__main__":
             )
             if "-v" in sys.argv and check is unverified:
                 print(*(f"  missed: {m}" for m in s.missed), *s.wrongly_flagged, sep="\n")
+    for guess in GUESSES if "--chance" in sys.argv else []:
+        bare, cited = (passing_by_chance(guess + end) for end in (".", " [E1]."))
+        print(f"{guess.format('N'):40} passes for {bare:.0%} of N, citing E1 {cited:.0%}")

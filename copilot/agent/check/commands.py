@@ -78,6 +78,7 @@ class Commands:
         return words[0] in known and all(
             (word in known and not self._is_value(before, known))
             or any(self._same(a, before) and self._same(b, word) for a, b in pairwise(known))
+            or (before in known and f"`{before}={word}`" in self._flat)  # "then set `MODE=live`"
             for before, word in pairwise(words)
         )
 

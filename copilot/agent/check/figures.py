@@ -1,29 +1,41 @@
-"""Decides whether a figure or a clock time in an answer follows from the facts."""
+"""Decides whether a figure in an answer follows from the facts.
+
+Among enough facts and enough arithmetic, something is near any figure. So a figure is first held
+against what its sentence cites, and against more only while a match by chance stays unlikely.
+"""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import combinations, permutations
+from itertools import permutations, product
+from math import isclose
 
-from copilot.agent.check.facts import Facts, Quantity, compare, local_time, subjects_in
-from copilot.agent.check.mentions import ClockTime, Figure
+from copilot.agent.check.facts import Facts, subjects_in
+from copilot.agent.check.mentions import Figure
+from copilot.agent.check.quantities import Quantity, combine
+from copilot.agent.check.timeline import Timeline
+from copilot.agent.check.wording import (
+    counts_things,
+    is_proposed,
+    may_be_code,
+    meanings,
+    meant_range,
+    subjects_of,
+    words_after,
+)
 
-DAY = 86400
-_MOST_COMBINED = 40
-_ABOUT = r"[~≈]|\b(?:about|around|roughly|approx\.?|approximately|nearly|almost|near|some|close to)"
-_ABOVE = r"[>≥]|\b(?:over|above|more than|at least|exceed\w+|past|beyond)"
-_BELOW = r"[<≤]|\b(?:under|below|less than|fewer than|at most|within|sub)"
-_BETWEEN = r"after|before|later|earlier|prior|apart|between|within|preced|follow|gap|ahead|lag|lead"
-_AFTER_AN_EVENT = r"(?:minutes?|mins?|seconds|hours?) (?:after|before|later|earlier|apart)"
-_ODDS = r"\b(\d{1,3}|[Oo]ne)(?: [a-z]+)? (?:in|out of) (?:every )?(1,000|[1-9]\d{1,3}|[2-9])\b"
-_STATUS = r"(?:20[0-4]|30[1-8]|40\d|41[0-5]|42[29]|499|50[0-4])s?"
+_MOST_COMBINED = 120
+_REMEMBERED = 6
+_MOST_CHANCE = 0.1
 # Arithmetic yields many values, so each counts only in a sentence that speaks of such a thing.
 _SPEAKS_OF = {
     "change": r"(?i)[+\u2212(-]\d|\b(?:up|down|by|more|fewer|less|higher|lower|above|below|off|pp"
-    r"|increas|decreas|ris|rose|fell|fall|drop|jump|gr[eo]w|chang|point|extra|add|slower|faster)",
-    "share": r"(?i)\b(?:of|share|account|ma[dk]es? up|full|used|are|were)\b|\(",
+    r"|increas|decreas|ris|rose|fell|fall|drop|jump|gr[eo]w|chang|point|extra|add|slower|faster"
+    r"|free|left|remain|headroom|spare|other|rest|under|over|within|short|gap|net|lea[vd])",
+    "share": r"(?i)\b(?:of|share|account|ma[dk]es? up|full|used|are|were)\b|[(|]",
     "interval": r"(?i)every|each|apart|interval",
 }
+_NOT_ELAPSED = r"(?i)\b(?:times? out|timeout|should|will|takes?|expect\w*|average)\b[^,;(]{0,30}$"
 # A small count of these is the answer's own tally, not a measurement.
 _TALLIED = (
     r" (?:[a-z-]+ ){0,2}(?:services|dependenc|signatures|deploy|runbooks|steps|things|options"
@@ -31,54 +43,19 @@ _TALLIED = (
 )
 
 
-def _preceded_by(words: str, sentence: str, start: int) -> bool:
-    return bool(re.search(rf"(?i)(?:{words})[ *_+]*$", sentence[max(0, start - 24) : start]))
-
-
-def _range(figure: Figure, sentence: str) -> tuple[float, float]:
-    """The true values, in the figure's own unit, that its writer could have meant by it."""
-    number, step = figure.number, figure.step
-    whole = f"{number:.0f}"
-    # 1,800 may stand for 1,840; whether 20 may stand for 22 depends on a word such as 'about'.
-    coarse = 10.0 ** (len(whole) - len(whole.rstrip("0"))) if step == 1 and number else step
-    if _preceded_by(_ABOVE, sentence, figure.start) or "+" in figure.text:
-        return number - step / 2, number + max(number * 0.15, min(coarse, number / 2))
-    if _preceded_by(_BELOW, sentence, figure.start):
-        return (0 if number == 1 else number * 0.7), number + step / 2
-    if _preceded_by(_ABOUT, sentence, figure.start):
-        fives = 2.5 if number % 5 == 0 and number > 10 else 0
-        slack = max(step / 2, min(coarse / 2, number * 0.15), fives, number * 0.02)
-    else:
-        slack = max(step / 2, min(coarse / 2, number * 0.03) if number > 100 else 0)
-    cut_short = step * 0.999 if step < 1 or figure.dimension == "duration" else 0
-    return number - slack, number + max(slack, cut_short)
-
-
-def _meanings(figure: Figure, sentence: str) -> Iterator[Figure]:
-    """The figure as it was read, and what else it may mean in its sentence."""
-    yield figure
-    if figure.text[-1].isdigit() and figure.dimension not in ("count", "label", "factor"):
-        yield replace(figure, dimension="count", scale=1)  # its unit was borrowed from the next
-    for odds in re.finditer(_ODDS, sentence):
-        if odds.start() <= figure.start < odds.end():
-            part = 1 if odds[1].isalpha() else int(odds[1])
-            whole = int(odds[2].replace(",", ""))
-            step = 100 / whole / (whole - 1 if part == 1 else 1)
-            if part == 1 or whole in (10, 100, 1000):
-                yield Figure("%", odds.start(), 100 * part / whole, step, "ratio", 0.01)
-
-
-def _readings(figure: Figure, fact: Quantity, counts_things: bool) -> Iterator[float]:
+def _readings(figure: Figure, fact: Quantity, has_noun: bool) -> Iterator[float]:
     """The fact's value in the figure's unit, in each way that the two can be compared."""
     if fact.dimension == figure.dimension:
         yield fact.value / figure.scale
         if fact.dimension == "bytes":  # GB is often written for GiB
             yield fact.value / 1024 ** (round(figure.scale).bit_length() // 10)
+    elif {fact.dimension, figure.dimension} == {"bytes", "flow"}:  # "it grew 9 GB in an hour"
+        yield fact.number
     elif fact.dimension is None and figure.dimension != "factor":
         yield from (fact.number, fact.number / figure.scale)
         if fact.subject == "latency":  # most often in milliseconds
             yield fact.number / 1000 / figure.scale
-    elif figure.dimension == "count" and figure.scale == 1 and not counts_things:
+    elif figure.dimension == "count" and figure.scale == 1 and not has_noun:
         yield from (fact.number, fact.value * 100) if fact.dimension == "ratio" else (fact.number,)
     elif fact.dimension == "count" and figure.dimension == "ratio" and fact.number < 1:
         yield fact.number * 100
@@ -86,124 +63,181 @@ def _readings(figure: Figure, fact: Quantity, counts_things: bool) -> Iterator[f
         yield fact.number
 
 
-def _may_round(figure: Figure, fact: Quantity, sentence: str) -> bool:
-    """Among many facts, one is bound to be near any figure, so a near one must fit in kind too."""
+def _fits(figure: Figure, fact: Quantity, sentence: str) -> bool:
+    """Whether the fact is the kind of thing that the sentence gives the figure for."""
     if "label" in (figure.dimension, fact.dimension) and figure.step == 1:
         return False
     if fact.derived == "length":  # its subject is the start of the list's name
         return fact.subject.lower() in sentence.lower() or bool(re.search(_TALLIED, sentence))
-    if fact.derived == "elapsed":
-        return figure.scale >= 1 and (figure.scale > 1 or figure.step == 1)
     if not re.search(_SPEAKS_OF.get(fact.derived or "", ""), sentence):
         return False
-    if figure.dimension in ("duration", "rate", "bytes") and fact.dimension:
+    if figure.dimension == "count" and figure.step == 1 and fact.dimension in ("ratio", "factor"):
+        return not fact.derived and fact.subject in subjects_of(figure, sentence)  # no % sign
+    if fact.derived == "elapsed":
+        is_coarse = figure.scale > 1 or figure.scale == figure.step == 1
+        return is_coarse and not re.search(_NOT_ELAPSED, sentence[: figure.start])
+    if figure.dimension in ("duration", "rate", "bytes", "flow") and fact.dimension:
         return True  # the unit already tells what it measures
-    about = set(subjects_in(sentence))
-    if fact.dimension == "ratio" and not fact.derived:
+    about = subjects_of(figure, sentence)
+    if fact.dimension == "ratio" and fact.subject not in ("latency", "traffic"):
         about -= {"latency", "traffic"}  # neither is a percentage, so the figure is not theirs
     return not fact.subject or fact.subject in about or not (about or fact.derived == "share")
 
 
-def _combined(right: Sequence[Quantity]) -> Iterator[Quantity]:
-    """What follows from the true figures of one sentence."""
-    for a, b in permutations(right[:12], 2):
-        yield from compare(a, b)
-        if a.dimension == b.dimension == "count":
-            yield Quantity(a.value + b.value, "count")
-        elif (a.dimension, b.dimension) == ("ratio", "rate"):
-            yield Quantity(a.value * b.value, "rate")
-    yield Quantity(sum(q.value for q in right if q.dimension == "count"), "count")
-    yield from (Quantity(1 - q.value, "ratio") for q in right if q.dimension == "ratio")
+def _holds(figure: Figure, sentence: str, facts: Sequence[Quantity]) -> bool:
+    if may_be_code(figure, sentence):
+        codes = ("label", "count", None)
+        if any(f.number == figure.number and f.dimension in codes for f in facts):
+            return True
+    low, high = meant_range(figure, sentence)
+    has_noun = counts_things(figure, sentence)
+    is_common = figure.dimension == "ratio" and figure.step == 1  # a whole percentage
+    return any(
+        (abs(reading - figure.number) < 1e-9 and not (fact.derived or is_common))
+        or (low - 1e-9 <= reading <= high + 1e-9 and _fits(figure, fact, sentence))
+        for fact in facts
+        for reading in _readings(figure, fact, has_noun)
+    )
+
+
+def _holds_beyond_chance(figure: Figure, sentence: str, facts: Iterable[Quantity]) -> bool:
+    """Whether a fact matches, where few other figures of this size and precision would."""
+    low, high = meant_range(figure, sentence)
+    least, most = figure.number / 2, figure.number * 2
+    near = [
+        reading
+        for fact in facts
+        if fact.dimension == figure.dimension
+        and least <= (reading := fact.value / figure.scale) <= most
+        and _fits(figure, fact, sentence)
+    ]
+    covered = len({reading // (high - low) for reading in near}) * (high - low) if near else 0
+    return covered <= _MOST_CHANCE * (most - least) and any(low <= r <= high for r in near)
+
+
+def _uncited(
+    figure: Figure, sentence: str, facts: Sequence[Quantity], near: Sequence[Quantity]
+) -> list[Quantity]:
+    """A sentence may cite only some of its sources. These facts of the others count too:
+    the very same figure, and those on a matter about which the cited evidence is silent."""
+    cited = [q for q in near if q.source and q.dimension != "count"]
+    unspoken = subjects_of(figure, sentence) - {q.subject for q in cited}
+    has_no_times = not figure.is_round and not any(q.derived == "elapsed" for q in cited)
+    # Some count or some round number of minutes like it stands in almost any evidence.
+    is_telling = not 10 <= figure.number < 100 or not (
+        figure.dimension == "count" or (figure.dimension == "duration" and figure.is_round)
+    )
+    return [
+        fact
+        for fact in facts
+        if (fact.subject in unspoken and fact.dimension != "count")
+        or (has_no_times and fact.derived == "elapsed")
+        or (
+            is_telling
+            and not fact.derived
+            and fact.dimension == figure.dimension
+            and isclose(fact.value, figure.value)
+        )
+    ]
+
+
+def _worked_out(pairs: Iterable[tuple[Quantity, Quantity]]) -> Iterator[Quantity]:
+    return (result for a, b in pairs for result in combine(a, b))
+
+
+def _long_shots(
+    figure: Figure, said: Sequence[Quantity], facts: Sequence[Quantity]
+) -> Iterator[Iterable[Quantity]]:
+    """Ever larger pools: all facts, each with a figure of the answer, each with another fact."""
+    yield facts
+    stated = {Quantity(q.value, q.dimension): None for q in facts if q.derived in (None, "elapsed")}
+    operands = list(stated)[-_MOST_COMBINED:]
+    pools = [[*product(said, operands), *product(operands, said)]]
+    if figure.dimension != "count":
+        pools.append(list(permutations((q for q in operands if q.dimension != "count"), 2)))
+    for pairs in pools:
+        # Two counts taken at random may count anything, and a sum of two sizes means as little.
+        related = ((a, b) for a, b in pairs if not a.dimension == b.dimension == "count")
+        yield (q for q in _worked_out(related) if q.derived != "total")
+
+
+def _outcomes(facts: Sequence[Quantity], sentence: str) -> Iterator[Quantity]:
+    """An error rate of 7% is a success rate of 93%, and 7 failures a second out of 100."""
+    stated = [q for q in facts if not q.derived]
+    errors = {q.value for q in stated if (q.dimension, q.subject) == ("ratio", "errors")}
+    traffic = {q.value for q in stated if (q.dimension, q.subject) == ("rate", "traffic")}
+    if re.search(r"(?i)succe|availab", sentence):
+        yield from (Quantity(1 - share, "ratio", derived="any") for share in errors)
+    if re.search(r"(?i)\b(?:miss|free|idle|unused|remaining|left|headroom)", sentence):
+        others = (q for q in stated if q.dimension == "ratio" and q.subject != "errors")
+        yield from (Quantity(1 - q.value, "ratio", 1, q.subject, "any") for q in others)
+    if "errors" in subjects_in(sentence) and len(errors) * len(traffic) <= _MOST_COMBINED:
+        yield from (Quantity(e * t, "rate", derived="any") for e in errors for t in traffic)
 
 
 class Figures:
-    """The facts, and what the times that an answer has got right so far add to them."""
+    """The facts, and what the figures that an answer has got right so far add to them."""
 
-    def __init__(self, facts: Facts) -> None:
+    def __init__(self, facts: Facts, timeline: Timeline) -> None:
         self._facts = facts
-        undated = [t.seconds - (t.offset or 0) for t in facts.times if not t.moment]
-        self._stated_times = set(undated[:2])  # the question comes first, and may name a time
-        moments = {time.moment for time in facts.times if time.moment}
-        nows = sorted(facts.now)[-3:] or sorted(moments)[-1:]
-        self._since = {now - moment for now in nows for moment in facts.events}
-        landmarks = sorted(facts.landmarks)[-_MOST_COMBINED:]
-        self._between = {later - earlier for earlier, later in combinations(landmarks, 2)}
-        self._local = [t.hour * 3600 + t.minute * 60 + t.second for t in map(local_time, moments)]
+        self._timeline = timeline
+        self._topics = {"", "errors", *subjects_in(" ".join(facts.questions))}
+        self.said: list[Quantity] = []
+        """The answer's latest true figures."""
 
-    def has_time(self, time: ClockTime, sentence: str) -> bool:
-        early, late = (1, 1) if time.has_seconds else (30, 59)
-        if _preceded_by(_ABOUT, sentence, time.start) and not time.has_seconds:
-            early = late = 299 if time.seconds % 300 == 0 else 90
-        known = [t.seconds - (t.offset or 0) for t in self._facts.times]
-        if time.offset is None:
-            # Without a zone it may be UTC, the zone that the evidence wrote, or the user's own.
-            known += [*(t.seconds for t in self._facts.times), *self._local]
-        stated = time.seconds - (time.offset or 0)
-        found = any((at - stated + early) % DAY <= early + late for at in known)
-        if found and len(self._stated_times) < _MOST_COMBINED:
-            self._stated_times.add(stated)
-        return found
-
-    def missing(self, figures: Sequence[Figure], sentence: str) -> list[Figure]:
-        """Those of one sentence's figures that neither the facts nor its other figures support."""
-        if not figures:
+    def missing(
+        self, figures: Sequence[Figure], sentence: str, cited: Collection[str]
+    ) -> list[Figure]:
+        """Those of one sentence's figures that nothing supports."""
+        self._topics.update(subjects_in(sentence))
+        missing = [f for f in figures if not self._is_exempt(f, sentence, cited)]
+        if not missing:
             return []
-        facts = [*self._facts.quantities, *self._durations(sentence), *self._outcomes(sentence)]
-        missing = [
-            figure
-            for figure in figures
-            if not any(self._holds(f, sentence, facts) for f in _meanings(figure, sentence))
+        facts = [
+            fact
+            for fact in (*self._facts.quantities, *self._timeline.durations(sentence))
+            # A percentage is not the CPU's, rounded, until someone has spoken of the CPU.
+            if fact.dimension != "ratio"
+            or fact.subject in self._topics
+            or any(isclose(fact.value, figure.value) for figure in missing)
         ]
-        right = [Quantity(f.number, f.dimension, f.scale) for f in figures if f not in missing]
-        worked_out = [*_combined(right), *self._rates(right)] if missing else []
-        return [f for f in missing if not self._holds(f, sentence, worked_out)]
+        near = [q for q in facts if not cited or not q.source or q.source in cited]
+        near += [*_outcomes(near, sentence), *self.said]
+        right = [
+            figure
+            for figure in missing
+            if any(_holds(f, sentence, near) for f in meanings(figure, sentence))
+            or _holds(figure, sentence, _uncited(figure, sentence, facts, near))
+        ]
+        own: list[Quantity] = []
+        for _ in range(3):  # a worked-out figure may rest on another
+            missing = [figure for figure in missing if figure not in right]
+            own += [Quantity(f.number, f.dimension, f.scale) for f in right]
+            right = [f for f in missing if self._follows(f, sentence, own[:12], facts)]
+            if not right:
+                break
+        self.said = [*self.said, *own][-_REMEMBERED:]
+        return [figure for figure in missing if figure not in right]
 
-    def _durations(self, sentence: str) -> Iterator[Quantity]:
-        seconds = {abs(a - b) for a, b in combinations(self._stated_times, 2)}
-        if not re.search(_AFTER_AN_EVENT, sentence) or re.search(r"ago|for |since|last", sentence):
-            seconds |= {*self._since, *self._facts.spans}
-        if re.search(_BETWEEN, sentence):
-            seconds |= self._between
-        return (Quantity(s, "duration", derived="elapsed") for s in seconds if s > 0)
-
-    def _outcomes(self, sentence: str) -> Iterator[Quantity]:
-        """An error rate of 7% is a success rate of 93%, and 7 failures a second out of 100."""
-        stated = [q for q in self._facts.quantities if not q.derived]
-        errors = {q.value for q in stated if (q.dimension, q.subject) == ("ratio", "errors")}
-        traffic = {q.value for q in stated if (q.dimension, q.subject) == ("rate", "traffic")}
-        if re.search(r"(?i)succe|availab", sentence):
-            yield from (Quantity(1 - share, "ratio", derived="any") for share in errors)
-        if "errors" in subjects_in(sentence) and len(errors) * len(traffic) <= _MOST_COMBINED:
-            yield from (Quantity(e * t, "rate", derived="any") for e in errors for t in traffic)
-
-    def _rates(self, right: list[Quantity]) -> Iterator[Quantity]:
-        """A count over a span, such as 310 errors in 26 minutes."""
-        spans = [q.value for q in right if q.dimension == "duration"] + self._facts.spans
-        counts = [q.value for q in right if q.dimension == "count"] or self._facts.counts
-        for span in filter(None, spans[:_MOST_COMBINED]):
-            yield from (Quantity(n / span, "rate", derived="any") for n in counts[:_MOST_COMBINED])
-
-    def _holds(self, figure: Figure, sentence: str, facts: Sequence[Quantity]) -> bool:
-        end = figure.start + len(figure.text)
-        after = sentence[end : end + 60]
-        if self._is_exempt(figure, after):
+    def _follows(
+        self, figure: Figure, sentence: str, own: Sequence[Quantity], facts: Sequence[Quantity]
+    ) -> bool:
+        """Whether it is worked out: from its sentence, the answer so far, or those and a fact."""
+        direct = [replace(q, derived="any") for q in _worked_out(permutations(own, 2))]
+        direct += [Quantity(sum(q.value for q in own if q.dimension == "count"), "count")]
+        direct += [Quantity(1 - q.value, "ratio") for q in own if q.dimension == "ratio"]
+        said = list(dict.fromkeys([*own, *self.said]))
+        if _holds(figure, sentence, [*direct, *_worked_out(permutations(said, 2))]):
             return True
-        if figure.dimension == "label" or re.fullmatch(_STATUS, figure.text):
-            codes = ("label", "count", None)
-            if any(f.number == figure.number and f.dimension in codes for f in facts):
-                return True
-        low, high = _range(figure, sentence)
-        counts_things = re.match(r"[*_`]* (?!(?:to|and|vs|from|at|in|is|now)\b)[A-Za-z]", after)
-        return any(
-            (abs(reading - figure.number) < 1e-9 and not fact.derived)
-            or (low - 1e-9 <= reading <= high + 1e-9 and _may_round(figure, fact, sentence))
-            for fact in facts
-            for reading in _readings(figure, fact, bool(counts_things) and figure.step >= 1)
-        )
+        pools = () if figure.is_round else _long_shots(figure, said, facts)
+        return any(_holds_beyond_chance(figure, sentence, pool) for pool in pools)
 
-    def _is_exempt(self, figure: Figure, after: str) -> bool:
+    def _is_exempt(self, figure: Figure, sentence: str, cited: Collection[str]) -> bool:
+        if figure.dimension == "duration":
+            return not cited and is_proposed(sentence, figure.start)
         if figure.dimension != "count" or figure.scale != 1 or figure.step != 1:
             return False
+        after = words_after(figure, sentence)
         is_year = any(figure.text == time.text[:4] for time in self._facts.times if time.moment)
         is_tally = figure.number <= 10 and bool(re.match(_TALLIED, after))
         return figure.number <= 1 or is_tally or (is_year and not re.match(r" [a-z]+s\b", after))

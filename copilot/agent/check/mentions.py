@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Literal
 
-Dimension = Literal["ratio", "duration", "bytes", "rate", "factor", "count", "label"]
-"""A `label` is a number that names something: a status code, a port, a line."""
+Dimension = Literal["ratio", "duration", "bytes", "rate", "flow", "factor", "count", "label"]
+"""A `flow` is bytes a second. A `label` names something: a status code, a port, a line."""
+PER_TIME: dict[Dimension, Dimension] = {"count": "rate", "bytes": "flow"}
 
 
 def _units(dimension: Dimension, scales: dict[str, float]) -> dict[str, tuple[Dimension, float]]:
@@ -25,8 +26,9 @@ UNITS = {
     **_units("duration", {"ms|msec|millis|millisecond|milliseconds": 1e-3}),
     **_units("duration", {"s|sec|secs|second|seconds": 1, "m|min|mins|minute|minutes": 60}),
     **_units("duration", {"h|hr|hrs|hour|hours": 3600, "d|day|days": 86400, "week|weeks": 604800}),
-    **_units("bytes", {"b|bytes": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12}),
+    **_units("bytes", {"b|bytes": 1, "kb": 1e3, "mb": 1e6, "gb|g": 1e9, "tb": 1e12}),
     **_units("bytes", {"kib|ki": 2**10, "mib|mi": 2**20, "gib|gi": 2**30, "tib|ti": 2**40}),
+    **_units("flow", {"kbps": 1e3 / 8, "mbps": 1e6 / 8, "gbps": 1e9 / 8}),
     **_units("rate", {"rps|qps|tps": 1, "rpm": 1 / 60}),
 }
 _SPELLED_TEXT = "two three four five six seven eight nine ten eleven twelve"
@@ -60,7 +62,7 @@ _CLOCK = (
 )
 _DATE = (
     rf"\b\d{{4}}[-/](?P<month>\d\d)[-/](?P<day>\d\d)(?!\d)|\b(?P<named>{_MONTH}\.? {{1,2}}\d\d?"
-    rf"(?:st|nd|rd|th)?\b(?![:%]|\.\d)|\d\d?(?:st|nd|rd|th)?[ /]{_MONTH})(?:[,/]? ?20\d\d\b)?"
+    rf"(?:st|nd|rd|th)?\b(?!%|[:.]\d)|\d\d?(?:st|nd|rd|th)?[ /]{_MONTH})(?:[,/]? ?20\d\d\b)?"
 )
 _VERSION = (
     r"(?<![\w.])(?:[vV]\d+(?:\.\d+)*|\d+(?:\.\d+){2,})"
@@ -74,7 +76,7 @@ _FIGURE = (
     rf"(?P<plus>\+)?(?:[ -]?(?P<unit>(?i:{_UNIT}))(?![a-zA-Z]))?"
     r"(?:(?:(?<=h)|(?<=m)|(?<=hour)|(?<=hours)|(?<=min)|(?<=minutes)|(?<=days))(?: and)? ?"
     r"(?P<more>\d\d?) ?(?P<smaller>h|hours?|m|mins?|minutes?|s|seconds?)\b)?"
-    r"(?P<per>(?: [a-z]+){0,2}(?: ?/ ?| per | an? | each )"
+    r"(?P<per>(?: [a-z]+){0,2}(?: ?/ ?| per | an? | each | every )"
     r"(?P<period>s|sec|second|min|minute|h|hr|hour|day)\b)?(?!\w|\.\d)"
 )
 _NAME = r"(?<![\w-])(?=[\w-]{0,80}?\d)[^\W_][\w-]*+"
@@ -82,7 +84,7 @@ _MENTION = (
     f"(?P<clock>{_CLOCK})|(?P<date>{_DATE})|(?P<version>{_VERSION})"
     rf"|(?=[^\W\d]|[\da-f]{{8}}-)(?!x[\d.]+\b){_NAME}|(?P<figure>{_FIGURE})|(?=\d){_NAME}"
 )
-_RANGE = r" ?(?:-|\u2013|→|->|to|vs\.?) ?~?"
+_RANGE = r" ?(?:-|\u2013|→|->|to|of|out of|/|vs\.?) ?~?"
 _PREFIX = r"(?i)\b(sub|pre|post|mid|top|last|near|over|under)-(?=v?\d)"
 _LABELLED = (
     r"(?:(?i:\b(?:http|status|code|port|line|pid|exit|signal|id|imo|errno|build|revision|pr))"
@@ -106,6 +108,11 @@ class Figure:
     def value(self) -> float:
         """In seconds, bytes, events a second or as a fraction."""
         return self.number * self.scale
+
+    @property
+    def is_round(self) -> bool:
+        """Whether it has one significant digit, as guesses tend to."""
+        return len(f"{self.number:f}".replace(".", "").strip("0")) < 2
 
 
 @dataclass(frozen=True)
@@ -201,8 +208,8 @@ def _figure(match: re.Match[str]) -> Figure:
     if match["more"]:
         smaller = UNITS[match["smaller"]][1]
         number, scale = number * scale / smaller + int(match["more"]), smaller
-    if match["per"] and dimension == "count":
-        dimension, scale = "rate", scale / UNITS[match["period"]][1]
+    if match["per"] and dimension in PER_TIME:
+        dimension, scale = PER_TIME[dimension], scale / UNITS[match["period"]][1]
     elif not match["unit"] and re.search(_LABELLED, before):
         dimension = "label"
     return Figure(match[0], match.start(), number, step, dimension, scale)
