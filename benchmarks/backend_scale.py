@@ -45,6 +45,8 @@ async def call(tables, tool, args):
         seconds = time.perf_counter() - started
         await sources.close()
         store.close()
+    if evidence.partial:
+        print("(partial) ", end="")
     return evidence.result, seconds
 
 

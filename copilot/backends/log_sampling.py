@@ -19,6 +19,7 @@ FETCH_LIMIT = 5000  # Loki's default limit for one request, and half of OpenSear
 _ROUND_LINES = 1000
 _ROUNDS = 5
 _LOUDEST = 8
+_RARE_LINES = 50
 
 
 async def sample(
@@ -102,7 +103,12 @@ class _Search:
         }
         tallies: dict[Shape, Tally] = {}
         with self._optional("Counting the signatures", 1):
-            await self._reader.tally(self._selection, self._periods, narrower, tallies)
+            # The rare ones first: they are quick to count, and their trend matters most.
+            for loud in (False, True):
+                batch = {
+                    s: n for s, n in narrower.items() if loud == (owners[s].count > _RARE_LINES)
+                }
+                await self._reader.tally(self._selection, self._periods, batch, tallies)
         # A shape that misses lines we have read says nothing of the period before either.
         return {owners[s].id: t for s, t in tallies.items() if t.counts.window >= owners[s].count}
 

@@ -18,7 +18,7 @@ from copilot.backends.log_reader import (
 )
 from copilot.backends.log_sampling import FETCH_LIMIT
 from copilot.backends.log_shapes import Shape
-from copilot.backends.opensearch_clauses import Clauses, every
+from copilot.backends.opensearch_clauses import Clauses, either, every
 from copilot.backends.opensearch_fields import Fields, values_at
 from copilot.backends.together import each
 from copilot.records import Json, LogEvent
@@ -94,7 +94,7 @@ class Reader:
         width = math.ceil((end - start) / _SLICES)
         slices = {"field": time, "fixed_interval": f"{width}ms", "offset": f"{start % width}ms"}
         when = {"span": {"stats": {"field": time}}, "slices": {"date_histogram": slices}}
-        selected = self._clauses.selected(selection)
+        selected = every(self._clauses.selected(selection), either(map(shaped, shapes)))
 
         async def of(period: Period) -> Json:
             is_window = period == periods.window

@@ -3,7 +3,7 @@
 import json
 import ssl
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
@@ -59,13 +59,17 @@ def serve(answer, tls=None):
             self.end_headers()
             self.wfile.write(body)
 
-        do_GET = do_POST = respond
+        def do_GET(self):
+            with suppress(ConnectionError):  # The client may have given up.
+                self.respond()
+
+        do_POST = do_GET
 
         def log_message(self, *_):
             pass
 
     class Server(ThreadingHTTPServer):
-        request_queue_size = 64
+        request_queue_size, daemon_threads = 64, False
 
     with Server(("127.0.0.1", 0), Handler) as server:
         if tls:
