@@ -114,12 +114,12 @@ class FixtureMetrics(_File[Series]):
         found: dict[tuple[str, str], Series] = {}
         for number, row in enumerate(_read(self._path, list[_SeriesRow])):
             service, metric = self._canonical(row["service"]), row["metric"].lower()
-            values = [v if v is not None and math.isfinite(v) else None for v in row["values"]]
+            values = row["values"]
             if (service, metric) in found:
                 raise UsageError(
                     f"{self._path}: {number}.metric: {metric!r} is given twice for {service!r}"
                 )
-            if metric == "error_rate" and max(filter(None, values), default=0) > 1.5:
+            if metric == "error_rate" and any(1.5 < v < math.inf for v in filter(None, values)):
                 raise UsageError(
                     f"{self._path}: {number}.values: error_rate is from 0 to 1, not a percentage"
                 )
@@ -140,7 +140,8 @@ def _cut(series: Series, start: datetime, end: datetime) -> Series:
     first = max(0, math.ceil((start - series.start).total_seconds() / step))
     stop = max(0, math.floor((end - series.start).total_seconds() / step) + 1)
     moved = series.start + timedelta(seconds=first * step)
-    return replace(series, start=moved, values=series.values[first:stop])
+    values = [v if v is None or math.isfinite(v) else None for v in series.values[first:stop]]
+    return replace(series, start=moved, values=values)
 
 
 class FixtureDeploys(_File[Deploy]):

@@ -102,22 +102,23 @@ def _use_files(
     from copilot.backends.log_files import LogFiles
 
     sources = data.sources
-    known = sources.catalogue.find(service) if service else None
     sources.logs = data.files = LogFiles(
         paths,
-        service=known.name if known else service,
+        service=service,
         timezone=options.log_timezone,
         now=data.now,
         stdin=stdin.logs,
     )
-    added = [Service(name) for name in data.files.services if not sources.catalogue.find(name)]
-    data.own_services = () if service else tuple(made_up.name for made_up in added)
-    if sources.metrics or sources.deploys:
-        sources.catalogue.include(added)
-    else:
-        sources.catalogue = Catalogue(
-            sources.catalogue.find(name) or Service(name) for name in data.files.services
-        )
+    [name] = data.files.services
+    known = sources.catalogue.find(name)
+    if known:
+        data.files.services = [known.name]
+    elif not service:
+        data.own_services = (name,)
+    if not (sources.metrics or sources.deploys):
+        sources.catalogue = Catalogue([known or Service(name)])
+    elif not known:
+        sources.catalogue.include([Service(name)])
 
 
 def _parse_now(text: str | None) -> datetime | None:

@@ -18,6 +18,7 @@ _TOP_LEVEL = ("-h", "--help", "--version", "--install-completion", "--show-compl
 
 def main() -> NoReturn:
     gc.set_threshold(200_000, 50, 50)  # imports make many objects and no garbage
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a thread for each core
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     code = run(sys.argv[1:])
