@@ -30,14 +30,14 @@ def _level_name(value: object) -> object:
 class LogsInput(Input):
     service: ServiceName
     start: Time = Field(description="ISO 8601, e.g. 2027-01-02T14:00:00Z")
-    end: Time = Field(description="ISO 8601")
+    end: Time = Field(description="ISO 8601; usually the current time")
     level: Annotated[
         Literal["ALL", "DEBUG", "INFO", "WARN", "ERROR", "FATAL"], BeforeValidator(_level_name)
-    ] = Field("ERROR", description="Lowest level to include")
+    ] = Field("ERROR", description="Lowest level to include; ALL to find any text")
     pattern: str | None = Field(
         None, max_length=500, description="Literal text in any case, not a regex; | means or"
     )
-    page: str | None = Field(None, description="next_page of the previous result")
+    page: str | None = Field(None, description="next_page of the previous result, else null")
 
 
 @tool(needs="logs")
