@@ -76,11 +76,32 @@ def test_a_time_without_a_zone_may_be_the_users_own(monkeypatch):
     assert flags == ["14:21"]
 
 
-@pytest.mark.parametrize("file", sorted(BENCHMARK["DATA"].glob("*.txt")), ids=lambda f: f.stem)
-def test_the_labelled_answers_meet_the_targets(file):
-    score = BENCHMARK["score"](file)
-    assert len(score.missed) <= 0.05 * score.planted
-    assert len(score.wrongly_flagged) <= 0.05 * score.true
+@pytest.mark.slow
+def test_the_labelled_answers_get_no_worse():
+    scores = [BENCHMARK["score"](file) for file in BENCHMARK["DATA"].glob("*.txt")]
+    assert sum(score.planted for score in scores) > 300
+    assert sum(len(score.missed) for score in scores) <= 4
+    assert sum(len(score.wrongly_flagged) for score in scores) <= 4
+
+
+OTHER = Evidence("E3", "health", {}, False, {"error_rate": 0.302, "cpu_percent": 61.4})
+
+
+@pytest.mark.parametrize(
+    ("text", "flags"),
+    [
+        ("30% of requests fail [E3].", []),
+        ("30% of requests fail [E1].", ["30%"]),
+        ("Errors are at 30.2% and CPU at 61% [E1].", []),
+        ("CPU is at 30%, errors at 61%.", ["30%", "61%"]),
+        ("About 61% of customers left.", ["61%"]),
+        ("| Name | CPU | Errors |\n|--|--|--|\n| api | 30% | 7% |", ["30%"]),
+        ("It has failed for 26 minutes. Recovery takes 52 minutes.", ["52 minutes"]),
+        ("I can look at the last 6 hours. Next update at 11:15.", []),
+    ],
+)
+def test_a_figure_must_fit_its_citation_and_subject(text, flags):
+    assert unverified(text, [*EVIDENCE, OTHER], []) == flags
 
 
 PIECES = [

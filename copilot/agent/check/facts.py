@@ -52,7 +52,7 @@ def _meaning(hints: Sequence[str]) -> tuple[Dimension | None, float]:
         for pattern, dimension, scale in _BY_KEY:
             if re.search(pattern, hint):
                 return dimension, scale
-        for word in re.split(r"[\W_]+", hint):
+        for word in re.split(r"[\W_]+", re.sub(r"(?:last|past)_(?:hour|day|week)\b", "", hint)):
             if word in UNITS and (len(word) > 1 or word == "s") and word != "points":
                 return UNITS[word]
     return None, 1

@@ -25,13 +25,15 @@ from copilot.agent.check.wording import (
 )
 
 _MOST_COMBINED = 120
+_MOST_PAIRED = 30
 _REMEMBERED = 6
 _MOST_CHANCE = 0.1
 # Arithmetic yields many values, so each counts only in a sentence that speaks of such a thing.
 _SPEAKS_OF = {
     "change": r"(?i)[+\u2212(-]\d|\b(?:up|down|by|more|fewer|less|higher|lower|above|below|off|pp"
     r"|increas|decreas|ris|rose|fell|fall|drop|jump|gr[eo]w|chang|point|extra|add|slower|faster"
-    r"|free|left|remain|headroom|spare|other|rest|under|over|within|short|gap|net|lea[vd])",
+    r"|free|left|remain|headroom|spare|other|rest|under|over|within|short|gap|net|lea[vd]"
+    r"|without|to go)",
     "share": r"(?i)\b(?:of|share|account|ma[dk]es? up|full|used|are|were)\b|[(|]",
     "interval": r"(?i)every|each|apart|interval",
 }
@@ -153,8 +155,9 @@ def _long_shots(
     stated = {Quantity(q.value, q.dimension): None for q in facts if q.derived in (None, "elapsed")}
     operands = list(stated)[-_MOST_COMBINED:]
     pools = [[*product(said, operands), *product(operands, said)]]
-    if figure.dimension != "count":
-        pools.append(list(permutations((q for q in operands if q.dimension != "count"), 2)))
+    measured = [q for q in operands if q.dimension != "count"]
+    if figure.dimension != "count" and len(measured) <= _MOST_PAIRED:
+        pools.append(list(permutations(measured, 2)))
     for pairs in pools:
         # Two counts taken at random may count anything, and a sum of two sizes means as little.
         related = ((a, b) for a, b in pairs if not a.dimension == b.dimension == "count")
@@ -224,7 +227,9 @@ class Figures:
     ) -> bool:
         """Whether it is worked out: from its sentence, the answer so far, or those and a fact."""
         direct = [replace(q, derived="any") for q in _worked_out(permutations(own, 2))]
-        direct += [Quantity(sum(q.value for q in own if q.dimension == "count"), "count")]
+        counts = [q.value for q in own if q.dimension == "count" and q.value]
+        direct += [Quantity(sum(counts), "count")]
+        direct += [Quantity(count / sum(counts), "ratio") for count in counts]
         direct += [Quantity(1 - q.value, "ratio") for q in own if q.dimension == "ratio"]
         said = list(dict.fromkeys([*own, *self.said]))
         if _holds(figure, sentence, [*direct, *_worked_out(permutations(said, 2))]):

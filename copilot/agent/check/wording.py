@@ -13,8 +13,9 @@ _BELOW = r"[<≤]|\b(?:under|below|less than|fewer than|at most|within|sub)"
 _STATUS = r"(?:20[0-4]|30[1-8]|40\d|41[0-5]|42[29]|499|50[0-4])s?"
 _FUNCTION_WORDS = "to|and|or|vs|from|at|in|out|is|now|for|on|with|so|but|before|after|since"
 _PROPOSAL = (
-    r"(?i)\b(?:I(?: can| could| would|'d|'ll)|[Ww]e(?:'ll| will)|(?:shall|should) I|want me to|re-?check|check again"
-    r"|widen|next update|give it|keep an eye|keep watching|monitor (?:it|for|the))\b"
+    r"(?i)\b(?:I(?: can| could| would|'d|'ll)|we(?:'ll| will)|(?:shall|should) I|want me to"
+    r"|re-?check|check again|widen|next update|give it|keep an eye"
+    r"|keep watching|monitor (?:it|for|the))\b"
 )
 _ODDS = r"\b(\d{1,3}|[Oo]ne)(?: [a-z]+)? (?:in|out of) (?:every )?(1,000|[1-9]\d{1,3}|[2-9])\b"
 
