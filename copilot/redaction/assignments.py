@@ -12,7 +12,8 @@ _LINK = (
     rf"(?P<pair>{_QUOTE}?,?(?:\s|\\{{1,8}}n){{0,40}}{_QUOTE}?[Vv]alue{_QUOTE}?[:=] ?)"
     rf"|(?P<closed>{_QUOTE}\]?|\]|\*\*)?{_COLOUR}[ \t]{{0,40}}"
     rf"(?P<sign>=>|:=|=(?!=[ =])|:(?!:)|%3[AD]){_COLOUR}(?:\*\*(?= ))?(?P<gap>[ \t]{{0,40}})"
-    rf"|(?P<tag>>)|(?P<comma>{_QUOTE}, ?)(?=b?{_QUOTE})"
+    r'|(?P<tag>(?: [\w:]{1,40}=\\?"[^"<>]{0,200}"){0,4}>)'
+    rf"|(?P<comma>{_QUOTE}, ?)(?=b?{_QUOTE})"
     r"|(?P<space>[ \t]{1,40}(?:(?:is|was|to|set to|changed to|provided):? )?)"
 )
 _OPENING = rf"(?:\[|(?:Some|Secret\w*|String)\()?[bur]?(?P<quote>{_QUOTE})"

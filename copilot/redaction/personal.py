@@ -23,7 +23,10 @@ _ISSUED = (
     r"4\d{12}(?:\d{3})?|3[47]\d{13}|3[068]\d{12}"
     r"|(?:5[1-5]\d\d|222[1-9]|22[3-9]\d|2[3-6]\d\d|27[01]\d|2720|35\d\d|6011|6[245]\d\d)\d{12}"
 )
-_ID_BEFORE = r"(?i)(?:trace|span|parent|request|offset|lsn|seq|bytes|inode)[ _.-]?(?:id)?\W{1,4}$"
+_ID_BEFORE = (
+    r"(?i)(?:trace|span|parent|request|offset|lsn|seq|bytes(?:_[a-z]+)?|inode)"
+    r"[ _.-]?(?:id)?\W{1,4}$"
+)
 
 
 def email_addresses(text: str) -> Iterator[Span]:
