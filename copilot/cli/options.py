@@ -7,8 +7,18 @@ from typing import Annotated, Literal
 from typer import Option
 
 SWITCHES = (
-    *("--demo", "--no-stdin", "--read-only", "--no-input", "--continue", "--json", "--help"),
-    *("--check", "--annotate", "--stats"),
+    "--demo",
+    "--no-stdin",
+    "--read-only",
+    "--no-input",
+    "--continue",
+    "--json",
+    "--help",
+    "--check",
+    "--annotate",
+    "--stats",
+    "--all",
+    "--force",
 )
 """The options that take no value, so that the word after one may be the command."""
 

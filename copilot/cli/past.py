@@ -81,9 +81,12 @@ def show_audit(session: str | None, limit: int, *, stats: bool, as_json: bool) -
     else:
         rows = [
             (
-                *(row["at"], row["user"]),
+                row["at"],
+                row["user"],
                 row["decision"] + (f" by {row['approved_by']}" if row["approved_by"] else ""),
-                *(row["outcome"], f"{row['seconds']:.2f}", describe_call(row["tool"], row["args"])),
+                row["outcome"],
+                f"{row['seconds']:.2f}",
+                describe_call(row["tool"], row["args"]),
             )
             for row in found
         ]

@@ -85,11 +85,12 @@ def show(name: str, *, as_json: bool) -> int:
 
 def new(ticket: TicketOptions, options: DataOptions, writes: WriteOptions, *, as_json: bool) -> int:
     args = ticket_args(ticket)
-    return run(
-        _write,
-        *(options, writes, options.demo, False, as_json),
-        lambda workspace: workspace.executor.execute_by_hand(TOOL, args, workspace.user),
-    )
+
+    async def call(workspace: Workspace) -> Evidence:
+        return await workspace.executor.execute_by_hand(TOOL, args, workspace.user)
+
+    sources = Sources(demo=True) if options.demo else None
+    return run(_write, call, options, writes, sources, as_json)
 
 
 def approve(name: str, options: DataOptions, writes: WriteOptions, *, as_json: bool) -> int:
@@ -97,11 +98,12 @@ def approve(name: str, options: DataOptions, writes: WriteOptions, *, as_json: b
         entry = Ledger(store).get(name)
     if entry.state == "discarded":
         raise UsageError(f"{entry.id} was discarded; file a new one with `copilot tickets new`")
-    return run(
-        _write,
-        *(options, writes, entry.demo, entry.destination == LocalTracker.LABEL, as_json),
-        lambda workspace: workspace.executor.resume(entry, workspace.user),
-    )
+
+    async def call(workspace: Workspace) -> Evidence:
+        return await workspace.executor.resume(entry, workspace.user)
+
+    sources = Sources(demo=entry.demo) if entry.destination == LocalTracker.LABEL else None
+    return run(_write, call, options, writes, sources, as_json)
 
 
 def discard(name: str, options: StoreOptions, writes: WriteOptions, *, as_json: bool) -> int:
@@ -120,17 +122,15 @@ def discard(name: str, options: StoreOptions, writes: WriteOptions, *, as_json: 
 
 
 async def _write(
+    call: Callable[[Workspace], Awaitable[Evidence]],
     options: DataOptions,
     writes: WriteOptions,
-    demo: bool,
-    local: bool,
+    sources: Sources | None,
     as_json: bool,
-    call: Callable[[Workspace], Awaitable[Evidence]],
 ) -> int:
+    """Without `sources`, the ticket goes to the configured tracker."""
     config = load_config(options.config)
-    sources = (
-        Sources(demo=demo) if demo or local else open_config_sources(config, None, *READ_KINDS)
-    )
+    sources = sources or open_config_sources(config, None, *READ_KINDS)
     async with open_workspace(config, Data(sources), writes) as workspace:
         with interruptible() as scope:
             evidence = await call(workspace)

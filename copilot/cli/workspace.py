@@ -50,7 +50,9 @@ class Workspace:
         from copilot.agent.conversation import Conversation
 
         self.conversation = Conversation(
-            *(self.executor, self.user, provider),
+            self.executor,
+            self.user,
+            provider,
             settings=self.config.agent(models),
             log_span=self.log_span,
             remarks=self.data.remarks,

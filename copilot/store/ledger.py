@@ -211,7 +211,11 @@ def _repeat(
             """number IN (SELECT ticket FROM ticket_keys WHERE key = ?) AND tool = ?
             AND destination = ? AND demo = ? AND state NOT IN ('failed', 'discarded')
             AND NOT closed AND coalesce(sent_at, proposed_at) >= ?""",
-            *(key.name, proposal.tool, proposal.destination, proposal.demo, oldest),
+            key.name,
+            proposal.tool,
+            proposal.destination,
+            proposal.demo,
+            oldest,
         )
         for entry in (entry for entry in entries if entry.number not in but):
             _check_content(database, entry, key, keys)

@@ -34,6 +34,9 @@ class TerminalApprover:
                 return Verdict("absent")
 
     async def _converse(self, request: Review, terminal: IO[str]) -> Verdict:
+        from copilot.terminal.editor import Editor
+
+        editor = Editor(terminal)
         _show(request, terminal)
         while True:
             reply = await self._read(terminal, f"{request.question} (e to edit) [y/N] ")
@@ -43,9 +46,7 @@ class TerminalApprover:
                 return Verdict("yes", request.fields)
             if reply not in ("e", "edit"):
                 return Verdict("no")
-            from copilot.terminal.editor import edit
-
-            request = await edit(request, terminal)
+            request = await editor.edit(request)
             _show(request, terminal)
 
     async def _read(self, terminal: IO[str], prompt: str) -> str | None:

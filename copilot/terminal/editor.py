@@ -15,22 +15,24 @@ from copilot.records import Json
 from copilot.terminal.text import inert, one_line
 from copilot.tools.approval import Review
 
-_unfinished: dict[str, str] = {}
-"""An edit that was refused, by the text that it began from, so that editing again goes on."""
 
+class Editor:
+    """For one prompt. An edit that was refused is kept, so that editing again goes on from it."""
 
-async def edit(request: Review, terminal: IO[str]) -> Review:
-    """The edited review, or the same one if the edit cannot be used."""
-    original = "".join(f"{name}: {inert(str(value))}\n" for name, value in request.fields.items())
-    try:
-        edited = await _run_editor(_unfinished.get(original, original), terminal)
-        _unfinished[original] = edited
-        revised = request.revise(parse_fields(edited, list(request.fields)))
-    except (ToolError, OSError, CalledProcessError, ValueError) as error:
-        print(f"The edit was not applied: {one_line(error)}", file=terminal, flush=True)
+    def __init__(self, terminal: IO[str]) -> None:
+        self._terminal = terminal
+        self._refused: str | None = None
+
+    async def edit(self, request: Review) -> Review:
+        """The edited review, or the same one if the edit cannot be used."""
+        fields = request.fields
+        text = self._refused or "".join(f"{name}: {inert(str(fields[name]))}\n" for name in fields)
+        try:
+            self._refused = await _run_editor(text, self._terminal)
+            request, self._refused = request.revise(parse_fields(self._refused, list(fields))), None
+        except (ToolError, OSError, CalledProcessError, ValueError) as error:
+            print(f"The edit was not applied: {one_line(error)}", file=self._terminal, flush=True)
         return request
-    del _unfinished[original]
-    return revised
 
 
 def parse_fields(text: str, names: list[str]) -> Json:

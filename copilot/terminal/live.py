@@ -89,7 +89,9 @@ def finding_line(evidence: Evidence) -> Text:
     subject = " ".join(str(part) for part in (evidence.tool, service) if part)
     finding = one_line(evidence.headline.removeprefix(f"{service}: ") or "done")
     return Text.assemble(
-        *((f"{mark} {evidence.id} ", style), (f"{_short(one_line(subject))}: ", "dim"), finding),
+        (f"{mark} {evidence.id} ", style),
+        (f"{_short(one_line(subject))}: ", "dim"),
+        finding,
         no_wrap=True,
         overflow="ellipsis",
     )

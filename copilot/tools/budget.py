@@ -1,9 +1,12 @@
-"""Fits a result into the tokens that one call may cost."""
+"""Makes a result plain JSON, within the tokens that one call may cost."""
 
+import json
 import re
 from bisect import bisect_left
 from collections.abc import Callable
 from typing import Any
+
+from pydantic_core import to_jsonable_python
 
 from copilot.records import Json, to_json
 from copilot.tools.definition import Finding
@@ -12,6 +15,12 @@ RESULT_TOKENS = 3000
 _MARK_TOKENS = 40  # the evidence id and the untrusted mark, which are added later
 _PIECE = re.compile(r"[A-Z]?[a-z]{1,7}|[A-Z]{1,3}|[0-9]{1,3}|[!-/:-@\[-`{-~]{1,2}|\S")
 _CUT = " …[cut]"
+
+
+def plain_json(data: object) -> Any:
+    """Dates and models become text and objects, and numbers that JSON lacks become null."""
+    text = json.dumps(data, default=to_jsonable_python, ensure_ascii=False)
+    return json.loads(text.encode(errors="replace"), parse_constant=lambda name: None)
 
 
 def count_tokens(text: str) -> int:

@@ -1,14 +1,12 @@
 """The only way to run a tool. Its checks hold whatever the model was talked into."""
 
-import json
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import anyio
 from pydantic import BaseModel
-from pydantic_core import to_jsonable_python
 
 from copilot.backends.local_tracker import LocalTracker
 from copilot.errors import (
@@ -24,7 +22,7 @@ from copilot.store.database import Store
 from copilot.store.sessions import new_id
 from copilot.tools.approval import Approver
 from copilot.tools.arguments import parse, schema_for
-from copilot.tools.budget import fit
+from copilot.tools.budget import fit, plain_json
 from copilot.tools.definition import Context, Finding, Tool
 from copilot.tools.reads import Loader, read
 from copilot.tools.settings import ExecutorSettings
@@ -181,18 +179,24 @@ class Executor:
     async def _answer(self, name: str, args: Json, user: User, **write: Any) -> Evidence:
         self._last_id += 1
         redact, started = self.context.redactor, time.monotonic()
-        shown = redact.data(to_jsonable(args if isinstance(args, dict) else {"args": args}))
+        shown = redact.data(plain_json(args if isinstance(args, dict) else {"args": args}))
         row = audit.Entry(user.name, self.session, f"E{self._last_id}", redact.text(name), shown)
         try:
             try:
                 finding = await self._run(name, args, user, row, write)
-                data = fit(redact.data(to_jsonable(finding.data)), finding)
+                data = fit(redact.data(plain_json(finding.data)), finding)
             except Exception as error:
                 finding = self._failure(error, row)
                 data = fit(redact.data(finding.data), finding)
             evidence = Evidence(
-                *(row.evidence, row.tool, shown, row.outcome in ("error", "timeout"), data),
-                *(redact.text(finding.headline), finding.charts, finding.partial),
+                id=row.evidence,
+                tool=row.tool,
+                args=shown,
+                is_error=row.outcome in ("error", "timeout"),
+                result=data,
+                headline=redact.text(finding.headline),
+                charts=finding.charts,
+                partial=finding.partial,
             )
             self.evidence.append(evidence)
             self.evidence.sort(key=lambda item: int(item.id[1:]))
@@ -282,18 +286,12 @@ class Executor:
         return Finding({"error": reason, "advice": INSTEAD}, reason, partial=True)
 
     def _warnings(self, fields: Json) -> list[str]:
-        from copilot.analysis.injection import instruction_like
+        from copilot.tools.cautions import cautions, strings_in
 
-        warnings = [
-            f'{item.id} holds text that reads like an instruction: "{excerpt}"'
-            for item in self.evidence
-            if item.tool in self._tools and not self._tools[item.tool].writes
-            if (excerpt := next(filter(None, map(instruction_like, _strings(item.result))), None))
-        ]
-        if excerpt := instruction_like(self.untrusted_input):
-            warnings.append(f'The alert holds text that reads like an instruction: "{excerpt}"')
-        claims = self.check_text("\n\n".join(_strings(fields))) if self.check_text else []
-        return [*warnings[-3:], *(f"Not found in the evidence: {claim}" for claim in claims)]
+        writes = {tool.name for tool in self._tools.values() if tool.writes}
+        read = {item.id: item.result for item in self.evidence if item.tool not in writes}
+        claims = self.check_text("\n\n".join(strings_in(fields))) if self.check_text else []
+        return cautions({**read, "The alert": self.untrusted_input}, claims)
 
     def _may_see(self, item: Evidence, user: User) -> bool:
         if user.tools is not None and item.tool not in user.tools:
@@ -304,18 +302,3 @@ class Executor:
         services = self.context.sources.catalogue.visible(User(user.name))
         named = [item.args.get("service"), *(s.name for s in services if s.name in text)]
         return all(name in (None, "*") or user.sees(str(name)) for name in named)
-
-
-def to_jsonable(data: Json) -> Json:
-    """Dates become text, and numbers that JSON lacks become null."""
-    text = json.dumps(data, default=to_jsonable_python, ensure_ascii=False)
-    plain: Json = json.loads(text.encode(errors="replace"), parse_constant=lambda name: None)
-    return plain
-
-
-def _strings(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings(item)

@@ -5,12 +5,12 @@ import threading
 
 import anyio
 from pydantic import BaseModel
-from pydantic_core import to_jsonable_python
 
 from copilot.backends.sources import Kind, Sources
 from copilot.errors import TransientBackendError
 from copilot.records import Progress, User
 from copilot.store import audit
+from copilot.tools.budget import plain_json
 from copilot.tools.definition import Context, Finding, Tool
 
 ATTEMPTS = 3
@@ -55,5 +55,5 @@ async def read(
                 await anyio.sleep(pause)
     if isinstance(result, Finding):
         return result
-    data = to_jsonable_python(result, inf_nan_mode="null")
+    data = plain_json(result)
     return Finding(data if isinstance(data, dict) else {"result": data})

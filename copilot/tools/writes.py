@@ -54,8 +54,16 @@ class Write:
 
     def proposal(self, args: Json, session: str, incident: str | None) -> Proposal:
         blank = Proposal(
-            *(self._tool.name, self.destination, self._context.sources.demo, "", "", {}, ()),
-            *(session, incident, self._user.name),
+            tool=self._tool.name,
+            destination=self.destination,
+            demo=self._context.sources.demo,
+            session=session,
+            incident=incident,
+            asked_by=self._user.name,
+            title="",
+            severity="",
+            args={},
+            warnings=(),
         )
         return self._revised(blank, args)
 

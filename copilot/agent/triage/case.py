@@ -4,8 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from anyio import gather
+
 from copilot.agent.triage.names import whole_names
-from copilot.agent.triage.reads import RUNBOOKS, Look, Reader, data, together
+from copilot.agent.triage.reads import RUNBOOKS, Look, Reader, data
 from copilot.agent.triage.signatures import NEAR, message
 from copilot.clock import parse_time
 from copilot.records import Evidence, Json
@@ -65,7 +67,7 @@ async def follow(reader: Reader, start: Look) -> Case:
             leads = [way[-1]]
         else:
             way, leads = [], [s for s in _leads_in_logs(reader, here) if s not in seen]
-        looks = await together(*map(reader.look, leads[: MOST_LOOKS - len(case.looks)]))
+        looks = await gather(*map(reader.look, leads[: MOST_LOOKS - len(case.looks)]))
         blamed = [look for look in looks if (way or _could_cause(look, here))]
         blamed = [look for look in blamed if not _deploy_came_first(here, look)]
         blamed.sort(key=lambda look: look.began or reader.now)

@@ -53,7 +53,7 @@ async def investigate(
     reader = Reader(call, offered, services, now, request.span, log_span and Span(*log_span))
     triage = _Triage(reader, request)
     if alert:
-        triage.take_alert(alert, find_service=not service)
+        triage.take_alert(alert, find_service=not (service or request.mentions.services))
     if service:
         known = named(service, services)
         mentions = Mentions([known] if known else [], "", unknown=service)

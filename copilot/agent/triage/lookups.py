@@ -4,11 +4,13 @@ import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
+from anyio import gather
+
 from copilot.agent.triage import doubts
 from copilot.agent.triage.brief import deploy_line, signature_line, suspect_line
 from copilot.agent.triage.names import PLACEHOLDER, whole_names
 from copilot.agent.triage.question import Request
-from copilot.agent.triage.reads import LOGS, RUNBOOKS, Reader, data, has_logs, together
+from copilot.agent.triage.reads import LOGS, RUNBOOKS, Reader, data, has_logs
 from copilot.agent.triage.signatures import is_planted
 from copilot.agent.triage.steps import next_step
 from copilot.agent.triage.verdict import UNJUDGED
@@ -59,7 +61,7 @@ def overview(ranking: Evidence | None, reader: Reader) -> str:
 
 
 async def health(reader: Reader, request: Request, services: Sequence[str]) -> str:
-    reads = await together(*map(reader.health, services))
+    reads = await gather(*map(reader.health, services))
     missed = section("Not checked", [*doubts.failures(*reads), *doubts.out_of_reach(reader)])
     return paragraphs(*(_health(read, reader.now) for read in _answered(reads)), missed)
 
@@ -87,7 +89,7 @@ async def deploys(reader: Reader, request: Request, services: Sequence[str]) -> 
     span, now = reader.span, reader.now
     latest = not span and request.says(r"\b(?:last|latest|version|when|who)\b")
     least = timedelta(hours=MAX_HOURS if latest else 0 if span else 24)
-    reads = await together(*(reader.deploys(service, least) for service in services))
+    reads = await gather(*(reader.deploys(service, least) for service in services))
     if not (good := _answered(reads)):
         return _problems(*reads)
     rows = [
@@ -118,7 +120,7 @@ async def logs(reader: Reader, request: Request, services: Sequence[str]) -> str
     if not request.says(r"\b(?:warn|error|exception|panic|trace)"):
         level = "ALL" if pattern else "WARN"
     jobs = (reader.logs(service, level, pattern=pattern[:200] or None) for service in services)
-    reads = await together(*jobs)
+    reads = await gather(*jobs)
     found = sorted(_answered(reads), key=lambda read: not read.result["signatures"])
     return paragraphs(*(_logs(read, reader.now) for read in found), _problems(*reads))
 

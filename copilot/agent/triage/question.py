@@ -17,7 +17,7 @@ Intent = Literal[
 MOST_CHARACTERS = 4000
 _QUOTED = r"```.*?(?:```|$)|`[^`\n]+`|\"[^\"]+\"|“[^”]+”|(?<!\w)'[^'\n]+'(?!\w)"
 _PASTED = (
-    r"(?m)^[ \t]*(?:[>{]|The alert \(data).*$|(?:\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d\S* +\S+ |"
+    r"(?m)^[ \t]*[>{].*$|(?:\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d\S* +\S+ |"
     r"\b(?:ERROR|WARN(?:ING)?|INFO|FATAL|DEBUG)[\]:]|^\W*(?:ERROR|WARN(?:ING)?|INFO|FATAL)\b|"
     r"\b(?:says?|said|reads?|saying)\b).*$"
 )

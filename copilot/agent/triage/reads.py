@@ -5,9 +5,8 @@ from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import TypeVar
 
-import anyio
+from anyio import gather
 
 from copilot.agent.triage.signatures import Errors, sort_errors
 from copilot.agent.triage.spans import Span
@@ -19,7 +18,6 @@ from copilot.tools.deploys import MAX_HOURS
 from copilot.tools.health import MAX_MINUTES
 
 Call = Callable[[str, Json], Awaitable[Evidence]]
-Result = TypeVar("Result")
 
 HEALTH, LOGS, DEPLOYS = "get_service_health", "query_logs", "get_recent_deploys"
 RUNBOOKS, TICKET = "search_runbooks", "create_incident_ticket"
@@ -27,18 +25,6 @@ USUAL_WINDOW = timedelta(hours=1)
 PIPED = "stdin"
 """The service that piped logs belong to unless they were given another."""
 LEAD_IN = timedelta(minutes=10)
-
-
-async def together(*jobs: Awaitable[Result]) -> list[Result]:
-    results: dict[int, Result] = {}
-
-    async def run(place: int) -> None:
-        results[place] = await jobs[place]
-
-    async with anyio.create_task_group() as group:
-        for place in range(len(jobs)):
-            group.start_soon(run, place)
-    return [results[place] for place in range(len(jobs))]
 
 
 def data(evidence: Evidence | None) -> Json:
@@ -192,7 +178,7 @@ class Reader:
         """With `takes_piped`, logs that were piped in without a name count as this service's."""
         piped = takes_piped and any(known.name == PIPED for known in self.services)
         reads = self.health(service), self.warnings(PIPED if piped else service)
-        look = Look(service, *await together(*reads, self.deploys(service)))
+        look = Look(service, *await gather(*reads, self.deploys(service)))
         # Errors that began before the window would pass for old noise.
         if look.logs and look.onset and look.onset < parse_time(look.logs.args["start"]):
             span = Span(look.onset - LEAD_IN, self.now)

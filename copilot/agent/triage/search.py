@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
+from anyio import gather
+
 from copilot.agent.triage.case import Case, follow
 from copilot.agent.triage.doubts import failures
-from copilot.agent.triage.reads import Look, Reader, data, together
+from copilot.agent.triage.reads import Look, Reader, data
 from copilot.agent.triage.wording import cite, names
 from copilot.clock import parse_time
 from copilot.records import Evidence, Json
@@ -35,7 +37,7 @@ def _began_then(row: Json, reader: Reader) -> bool:
 
 async def from_logs(reader: Reader, services: Sequence[str]) -> tuple[Case, list[str]]:
     """From the service with the most new errors. Also returns what to say of the others."""
-    reads = await together(*map(reader.warnings, services))
+    reads = await gather(*map(reader.warnings, services))
     looks = [Look(service, None, read, None) for service, read in zip(services, reads, strict=True)]
     case = await follow(reader, await reader.look(max(looks, key=_loudness).service))
     rest = [look for look in looks if look.service not in case.path]

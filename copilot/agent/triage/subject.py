@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from copilot.agent.alert import Alert
+from copilot.agent.events import Answer
 from copilot.agent.triage.reads import HEALTH, LEAD_IN, USUAL_WINDOW, data
 from copilot.agent.triage.spans import Span
 from copilot.clock import parse_time
@@ -15,6 +16,18 @@ def alert_span(alert: Alert, now: datetime) -> Span | None:
     if alert.starts_at is None or alert.starts_at > now:
         return None
     return Span(min(alert.starts_at - LEAD_IN, now - USUAL_WINDOW), now, alert.starts_at)
+
+
+def without_sweeps(evidence: Sequence[Evidence], answers: Sequence[Answer]) -> list[Evidence]:
+    """A question that made one kind of read of several services was about none of them."""
+    swept = {
+        item.id
+        for answer in answers
+        if len({item.tool for item in answer.evidence}) == 1
+        and len({str(item.args.get("service")) for item in answer.evidence}) > 1
+        for item in answer.evidence
+    }
+    return [item for item in evidence if item.id not in swept]
 
 
 def last_subject(earlier: Sequence[Evidence], now: datetime) -> tuple[str, Span | None] | None:
