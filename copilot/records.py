@@ -59,7 +59,9 @@ class Series:
 class MetricReport:
     series: Sequence[Series]
     gaps: tuple[str, ...] = ()
-    """What the source could not give. With any gap, nothing may be called healthy."""
+    """What the source could not give. A service that a gap concerns is never called healthy."""
+    gaps_concern: frozenset[str] | None = None
+    """The only services that the gaps are about. None is all of them."""
 
 
 @dataclass(frozen=True)

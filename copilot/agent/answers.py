@@ -34,7 +34,7 @@ def conclude(
         evidence=evidence,
         unverified=unverified(inquiry, text) if by_model else [],
         tickets=executor.tickets,
-        notes=list(inquiry.notes),
+        notes=[*inquiry.notes, *executor.unfiled.values()],
         error=error and inquiry.line(error),
         usage=Usage(**inquiry.usage),
         seconds=round(time.monotonic() - inquiry.started, 3),

@@ -144,6 +144,7 @@ class Conversation:
         """Its redacted text, which the approval prompt will check for instructions."""
         if alert:
             self._executor.untrusted_input = self._redactor.text(alert.describe())
+            self._executor.alert_key = alert.key
         return self._executor.untrusted_input if alert else ""
 
     def _after(self, alert: "Alert | None", request: str) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from copilot.agent.events import CallFinished, CallStarted, Listener, Notice
 from copilot.records import Evidence, Json, User
+from copilot.tools.arguments import shown_args
 from copilot.tools.executor import Executor
 
 _LONGEST_LINE = 1000
@@ -32,7 +33,7 @@ class Inquiry:
     async def call(self, name: str, args: Json, *, by_hand: bool = False) -> Evidence:
         self._calls += 1
         number, redactor = self._calls, self.executor.context.redactor
-        self.listener(CallStarted(number, redactor.text(name), redactor.data(args)))
+        self.listener(CallStarted(number, redactor.text(name), shown_args(args, redactor)))
         execute = self.executor.execute_by_hand if by_hand else self.executor.execute
         evidence = await execute(name, args, self.user)
         self.evidence[evidence.id] = evidence

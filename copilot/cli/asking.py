@@ -11,7 +11,7 @@ from copilot.cli.config import load_config
 from copilot.cli.data import choose_data
 from copilot.cli.investigation import Investigation, find_session, recall_sources
 from copilot.cli.options import DataOptions, ModelOptions, SessionOptions, WriteOptions
-from copilot.cli.stdin import Stdin, read_stdin
+from copilot.cli.stdin import Stdin, read_alert, read_stdin
 from copilot.cli.workspace import open_workspace
 from copilot.errors import UsageError
 from copilot.terminal import answers
@@ -62,18 +62,19 @@ async def _answer(request: Request) -> int:
     )
     if options.config != request.data.config:
         config = load_config(options.config)
+    elif request.data.config and not request.data.demo and config.has_sources:
+        options = replace(
+            options, demo=False
+        )  # a config that was asked for outranks a recalled demo
     question = request.question or stdin.question
-    repl = request.open_ended and not (question or stdin.logs or stdin.alert)
+    repl = request.open_ended and not (question or stdin.logs or stdin.alert or stdin.calm)
     provider = config.provider(request.models)
     data = choose_data(options, config, stdin, service, demo_allowed=not resumed or resumed.demo)
     if repl and (request.as_json or not sys.stdin or not sys.stdin.isatty()):
         raise UsageError('there is no question; give one, as in: copilot "why is api failing?"')
     if resumed and not data.sources.present():
         data.remarks.append("No source is connected: only this session's evidence is available.")
-    writes = request.writes
-    if stdin.alert and not writes.incident_key:
-        writes = replace(writes, incident_key=stdin.alert.key)
-    async with open_workspace(config, data, writes) as workspace:
+    async with open_workspace(config, data, request.writes) as workspace:
         await workspace.load(() if data.sources.demo else KINDS)
         investigation = Investigation(
             workspace, options, service, request.models, provider, resumed
@@ -116,14 +117,5 @@ def _print(result: Answer, session: str, request: Request) -> None:
 def _read_input(request: Request) -> Stdin:
     if request.alert is None:
         return read_stdin(request.data, alert=True, question=request.open_ended)
-    from copilot.agent.alert import parse_alert
-
-    piped = str(request.alert) == "-"
-    try:
-        raw = sys.stdin.buffer.read() if piped else request.alert.read_bytes()
-    except OSError as error:
-        raise UsageError(f"cannot read the alert {request.alert}: {error.strerror}") from None
-    alert = parse_alert(raw.decode("utf-8-sig", errors="replace"))
-    if alert is None:
-        raise UsageError(f"{request.alert} is not an Alertmanager webhook or API payload")
-    return replace(Stdin() if piped else read_stdin(request.data), alert=alert)
+    given = read_alert(request.alert)
+    return replace(given, logs=None if str(request.alert) == "-" else read_stdin(request.data).logs)

@@ -20,6 +20,8 @@ from copilot.settings import Table, checked
 from copilot.tools.permissions import Permissions, account_name
 from copilot.tools.settings import ExecutorSettings
 
+READ_KINDS = ("metrics", "logs", "deploys", "runbooks")
+
 
 class RedactionSettings(Table):
     patterns: backends.Texts = ()
@@ -39,6 +41,10 @@ class Config:
     settings: Settings
     redactor: Redactor
 
+    @property
+    def has_sources(self) -> bool:
+        return any(getattr(self.settings, kind) for kind in READ_KINDS)
+
     def user(self) -> User:
         return self.settings.permissions.user(account_name())
 
@@ -56,7 +62,7 @@ class Config:
 
 
 def load_config(given: Path | None) -> Config:
-    path = (given or default_config()).expanduser().absolute()
+    path = Path(os.path.expanduser(given or default_config())).absolute()  # noqa: PTH111
     settings = checked(Settings, _read(path) if given or path.exists() else {}, str(path))
     secrets = [
         *providers.secret_values(settings.model, os.environ),

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from copilot.backends.catalogue import Catalogue
 from copilot.backends.sources import Sources
 from copilot.bundle import bundled
-from copilot.cli.config import Config
+from copilot.cli.config import READ_KINDS, Config
 from copilot.cli.options import DataOptions
 from copilot.cli.places import FOLDERS
 from copilot.cli.stdin import Stdin
@@ -18,8 +18,6 @@ from copilot.records import Service
 
 if TYPE_CHECKING:
     from copilot.backends.log_files import LogFiles
-
-READ_KINDS = ("metrics", "logs", "deploys", "runbooks")
 
 
 @dataclass
@@ -44,20 +42,25 @@ def choose_data(
     now = _parse_now(options.now)
     if options.demo and options.names_a_source:
         raise UsageError("--demo is never mixed with real data; drop it, or the other source")
+    if "-" in (options.logs or ()) and not (stdin.logs or stdin.empty):
+        raise UsageError("this command does not read logs from stdin; pass --logs a file")
+    if "" in (options.logs or ()):
+        raise UsageError("--logs is empty; is a shell variable unset?")
     paths = [path for path in options.logs or () if path != "-"] + ["-"] * bool(stdin.logs)
-    configured = any(getattr(config.settings, kind) for kind in READ_KINDS)
-    real = configured or paths or options.fixtures or options.runbooks
+    real = config.has_sources or paths or options.fixtures or options.runbooks
     if stdin.empty and not real and not options.demo:
         raise UsageError(
             "stdin was empty (did the command before the pipe fail?) and there is no other "
             "source; use --demo or --no-stdin for the demo system"
         )
+    remarks = ["The payload holds no alert, so none is firing."] * stdin.calm
     if options.demo or (not real and demo_allowed):
         from copilot.backends.fixtures import open_fixtures
 
         sources, recorded = open_fixtures(bundled("fixtures"), now=now)
-        return Data(replace(sources, demo=True), now or recorded)
+        return Data(replace(sources, demo=True), now or recorded, remarks=remarks)
     data = _base(options, config, now)
+    data.remarks += remarks
     if options.runbooks:
         from copilot.backends.markdown import MarkdownRunbooks
 
@@ -123,6 +126,9 @@ def _use_files(
 
 def _parse_now(text: str | None) -> datetime | None:
     try:
-        return parse_time(text) if text is not None else None
+        now = None if text is None else parse_time(text)
     except ValueError as error:
         raise UsageError(f"--now: {error}") from None
+    if now and not 1971 <= now.year <= 2200:
+        raise UsageError("--now: the year must be from 1971 to 2200")
+    return now

@@ -13,6 +13,8 @@ from copilot.store import sessions
 from copilot.store.sessions import Session
 from copilot.terminal.tty import has_terminal
 
+_PATHS = ("fixtures", "runbooks", "config")
+
 
 def find_session(options: SessionOptions) -> Session | None:
     if options.resume and options.session is not None:
@@ -30,13 +32,11 @@ def recall_sources(
     options: DataOptions, service: str | None, session: Session | None, *, piped: bool
 ) -> tuple[DataOptions, str | None]:
     """A resumed session goes on with its own sources, unless it is given others."""
-    given = options.demo or options.names_a_source or options.config or piped
-    if given or not session or not session.state:
+    if options.demo or options.names_a_source or piped or not session or not session.state:
         return options, service
     saved = session.state["sources"]
-    paths: Json = {
-        key: saved[key] and Path(saved[key]) for key in ("fixtures", "runbooks", "config")
-    }
+    paths: Json = {key: saved[key] and Path(saved[key]) for key in _PATHS}
+    paths["config"] = options.config or paths["config"]
     options = replace(
         options,
         **paths,
@@ -89,7 +89,7 @@ class Investigation:
 
 
 def _describe(options: DataOptions, service: str | None) -> Json:
-    paths = {key: getattr(options, key) for key in ("fixtures", "runbooks", "config")}
+    paths = {key: getattr(options, key) for key in _PATHS}
     return {
         **{key: path and str(path.absolute()) for key, path in paths.items()},
         "logs": [str(Path(p).expanduser().absolute()) for p in options.logs or () if p != "-"],

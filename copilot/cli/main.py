@@ -5,11 +5,11 @@ import io
 import os
 import sys
 from contextlib import suppress
+from pathlib import Path
 from typing import NoReturn
 
-from typer import Abort, TyperException
-
 from copilot.cli.app import COMMANDS, build, takes_value
+from copilot.cli.failures import explain
 from copilot.errors import CopilotError, UsageError
 from copilot.terminal.text import say
 
@@ -19,11 +19,14 @@ _TOP_LEVEL = ("-h", "--help", "--version", "--install-completion", "--show-compl
 def main() -> NoReturn:
     gc.set_threshold(200_000, 50, 50)  # imports make many objects and no garbage
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a thread for each core
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # closed, so the next file opened would take its place
+            setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     code = run(sys.argv[1:])
     for stream in (sys.stdout, sys.stderr):
-        with suppress(OSError, AttributeError):
+        with suppress(OSError):
             stream.flush()
     os._exit(code)  # all is closed by now, and tearing down an SDK's modules is slow
 
@@ -35,10 +38,12 @@ def run(argv: list[str]) -> int:
         code = build(name).main(argv, standalone_mode=False) or 0
     except KeyboardInterrupt:
         code = 130
+    except SystemExit as leaving:  # Typer's way out of a help page whose reader has gone
+        code = 0 if isinstance(leaving.__context__, BrokenPipeError) else leaving.code or 0
     except Exception as error:
         if "INCIDENT_COPILOT_DEBUG" in os.environ:
             raise
-        message, code = _explain(error, name)
+        message, code = explain(error, f"copilot {name or ''}".strip())
         say(f"copilot: {message}")
         _keep_json_promise(name, argv, message)
     return int(code)
@@ -76,24 +81,6 @@ def _refuse_typo(word: str) -> None:
             f"there is no command {word!r}. Did you mean `copilot {nearest}`? "
             f"To ask it as a question: copilot ask {word}"
         )
-
-
-def _explain(error: Exception, command: str | None) -> tuple[str, int]:
-    from copilot.redaction import Redactor
-
-    while isinstance(error, ExceptionGroup):
-        error = error.exceptions[0]
-    if isinstance(error, CopilotError):
-        message, code = str(error), error.exit_code
-    elif isinstance(error, TyperException):
-        page = " ".join(filter(None, ["copilot", command, "--help"]))
-        message, code = f"{error.format_message()} (see `{page}`)", error.exit_code
-    elif isinstance(error, Abort):
-        message, code = "stopped", 130
-    else:
-        hint = "set INCIDENT_COPILOT_DEBUG=1 for a traceback"
-        message, code = f"unexpected {type(error).__name__}: {error} ({hint})", 1
-    return " ".join(Redactor().text(message).split()), code
 
 
 def _keep_json_promise(command: str | None, argv: list[str], message: str) -> None:

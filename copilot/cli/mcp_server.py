@@ -1,6 +1,8 @@
 """`copilot mcp`: the executor behind the Model Context Protocol."""
 
 import json
+import os
+import signal
 from dataclasses import replace
 from typing import Any
 
@@ -21,6 +23,8 @@ KEPT_EVIDENCE = 50
 
 
 async def serve(options: DataOptions, writes: WriteOptions, service: str | None) -> int:
+    # The SDK reads stdin in a thread that cannot be cancelled.
+    signal.signal(signal.SIGINT, lambda number, frame: os._exit(130))
     # The client's yes is not the engineer's, so nothing here can prompt.
     async with workspace_for(options, replace(writes, no_input=True), service=service) as workspace:
         await workspace.load(KINDS)

@@ -63,7 +63,7 @@ def write_postmortem(store: Store, session: sessions.Session, output: Path | Non
         write(text)
         return
     try:
-        with open(output.expanduser(), "x", encoding="utf-8", opener=_private) as file:
+        with open(output, "x", encoding="utf-8", opener=_private) as file:
             file.write(text + "\n")
     except OSError as error:
         raise UsageError(f"cannot write {output}: {error.strerror}; name another file") from None

@@ -18,7 +18,7 @@ def call(
     from copilot.cli.calling import serve_lines
     from copilot.terminal.interrupts import run
 
-    return run(serve_lines, _without_stdin(data), writes, service)
+    return run(serve_lines, data, writes, service)
 
 
 def mcp(data: DataOptions, writes: WriteOptions, service: LogService = None) -> int:
@@ -38,10 +38,4 @@ def mcp(data: DataOptions, writes: WriteOptions, service: LogService = None) -> 
     from copilot.cli.mcp_server import serve
     from copilot.terminal.interrupts import run
 
-    return run(serve, _without_stdin(data), writes, service)
-
-
-def _without_stdin(data: DataOptions) -> DataOptions:
-    if "-" in (data.logs or ()):
-        raise UsageError("stdin carries the calls, so it cannot be --logs too; pass a file")
-    return data
+    return run(serve, data, writes, service)

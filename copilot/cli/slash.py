@@ -1,6 +1,7 @@
 """The REPL's loop and its commands."""
 
 import asyncio
+import os
 import re
 import shlex
 import threading
@@ -14,13 +15,14 @@ import typer
 
 from copilot.agent.events import CallFinished, Event, Usage
 from copilot.cli.app import flattened, new_app
+from copilot.cli.failures import explain
 from copilot.cli.investigation import Investigation
 from copilot.cli.options import ModelOptions
 from copilot.cli.places import FOLDERS
 from copilot.cli.read_command import DeployOptions, HealthOptions, LogOptions, Read, RunbookOptions
 from copilot.cli.reading import show_evidence
 from copilot.cli.tickets_command import TicketOptions
-from copilot.errors import CopilotError, UsageError
+from copilot.errors import UsageError
 from copilot.providers.settings import ProviderName
 from copilot.terminal import answers
 from copilot.terminal.interrupts import interruptible
@@ -72,9 +74,8 @@ class Repl:
         while line is not None and line.lower() not in ("/exit", "/quit", "exit", "quit"):
             try:
                 await self._handle(line)
-            except (CopilotError, typer.TyperException) as error:
-                words = error.format_message() if isinstance(error, typer.TyperException) else error
-                say(self._workspace.config.redactor.text(one_line(words)))
+            except Exception as error:  # no failure of one line ends the session
+                say(self._workspace.config.redactor.text(explain(error, line.split()[0])[0]))
             line = await prompt.read()
         if self._investigation.session.revision:
             say(f"To go on later: copilot --session {self._investigation.session.id}")
@@ -170,7 +171,7 @@ class Repl:
 
         session = self._investigation.session
         name = " ".join(words) or f"postmortem-{session.id}.md"
-        write_postmortem(self._workspace.store, session, Path(name))
+        write_postmortem(self._workspace.store, session, Path(os.path.expanduser(name)))  # noqa: PTH111
 
     async def _cost(self, words: list[str]) -> None:
         from copilot.agent.cost import cost_usd

@@ -10,8 +10,8 @@ from textwrap import shorten
 from copilot.agent.events import Answer
 from copilot.backends.local_tracker import LocalTracker
 from copilot.backends.sources import Sources
-from copilot.cli.config import load_config
-from copilot.cli.data import READ_KINDS, Data, open_config_sources
+from copilot.cli.config import READ_KINDS, load_config
+from copilot.cli.data import Data, open_config_sources
 from copilot.cli.options import DataOptions, StoreOptions, WriteOptions
 from copilot.cli.places import open_store
 from copilot.cli.tickets_command import TicketOptions

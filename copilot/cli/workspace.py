@@ -153,7 +153,7 @@ async def open_workspace(
 
 def _check_roles(config: Config, tools: set[str]) -> None:
     for name, role in config.settings.permissions.roles.items():
-        for unknown in sorted((role.tools or frozenset()) - tools):
+        for unknown in sorted(set(role.tools or ()) - tools):
             raise UsageError(
                 f"{config.path}: permissions.roles.{name}.tools: "
                 f"{unknown!r} is not one of {', '.join(sorted(tools))}"

@@ -18,7 +18,7 @@ class ModelSettings(Table):
         default=None, min_length=1, validation_alias=AliasChoices("model", "name")
     )
     base_url: str | None = None
-    api_key_env: str | None = None
+    api_key_env: str | None = Field(default=None, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
     ca_bundle: Path | None = None
     effort: Literal["none", "low", "medium", "high", "xhigh", "max"] | None = None
     context_tokens: int | None = Field(default=None, ge=2000)

@@ -18,6 +18,7 @@ Value = TypeVar("Value")
 MARK = "[REDACTED]"
 _PASSES = 4
 """Removing one secret can expose the edge of the next, so changed text is read again."""
+_OUR_TIME = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ"
 
 
 class Redactor:
@@ -48,7 +49,9 @@ class Redactor:
             return [self._walk(item, name) for item in value]
         if isinstance(value, str | int) and (kind := kind_of(name)) and is_secret(kind, str(value)):
             return MARK
-        return self.text(value) if isinstance(value, str) else value
+        # A time that we wrote is no secret, whatever a user's pattern for digits makes of it.
+        is_text = isinstance(value, str) and not re.fullmatch(_OUR_TIME, value)
+        return self.text(str(value)) if is_text else value
 
     def _mapping(self, mapping: dict[Any, object]) -> dict[Any, object]:
         redacted: dict[Any, object] = {}

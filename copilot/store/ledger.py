@@ -41,6 +41,7 @@ class Proposal:
     warnings: Sequence[str]
     session: str
     incident: str | None
+    """Digests of the keys that name the incident, with spaces between."""
     asked_by: str
 
 
@@ -72,17 +73,22 @@ class Entry(Proposal):
 class Ledger:
     def __init__(self, store: Store) -> None:
         self._store = store
+        self._held: set[int] = set()
+        """The drafts that this ledger made for a prompt."""
 
     def get(self, name: str) -> Entry:
         """By ledger id, with or without its prefix, or by the tracker's id."""
-        number = name.strip().upper().removeprefix("T-")
+        typed = name.strip().encode(errors="replace").decode()
+        number = typed.upper().removeprefix("T-")
         with self._store.reading() as database:
-            found = _select(database, "number = ?", number) or _select(
-                database, "tracker_id = ? COLLATE NOCASE", name
-            )
+            ours = _select(database, "number = ?", number)
+            theirs = _select(database, "tracker_id = ? COLLATE NOCASE", typed.lstrip("#"))
+        found = {e.id: e for e in (ours if ours and number != typed else [*ours, *theirs])}
+        if len(found) > 1:
+            raise UsageError(f"{name!r} may be {' or '.join(found)}; give one of those")
         if not found:
             raise UsageError(f"there is no ticket {name!r}; `copilot tickets list` shows them")
-        return found[-1]
+        return found.popitem()[1]
 
     def since(self, moment: float = 0) -> list[Entry]:
         """Newest first."""
@@ -94,10 +100,16 @@ class Ledger:
     ) -> Entry:
         """The ticket or draft that this repeats, or else a new draft."""
         with self._store.writing(durable=True) as database:
-            entry = _repeat(database, proposal, keys, overridden) or _insert(database, proposal)
-            if entry.state == "draft":
-                _add_keys(database, entry, keys)
+            if (entry := _repeat(database, proposal, keys, overridden)) is None:
+                entry = _insert(database, proposal)
+                self._held.add(entry.number)
+            _add_keys(database, entry, keys)  # it now answers to a repeat's keys too
             return entry
+
+    def reword(self, draft: Entry, edited: Proposal, keys: Sequence[Key]) -> None:
+        with self._store.writing(durable=True) as database:
+            if _select(database, "number = ? AND state = 'draft'", draft.number):
+                _add_keys(database, _update(database, draft, **_wording(edited)), keys)
 
     def repeat(self, entry: Entry, keys: Sequence[Key]) -> Entry | None:
         """Another ticket that this entry repeats."""
@@ -115,6 +127,8 @@ class Ledger:
 
     def release(self, draft: Entry) -> None:
         """Forget a draft that was only held for a prompt."""
+        if draft.number not in self._held:
+            return
         with self._store.writing(durable=True) as database:
             database.execute(
                 "DELETE FROM tickets WHERE number = ? AND state = 'draft' AND drafted_at IS NULL",
@@ -150,10 +164,7 @@ class Ledger:
                 database,
                 entry,
                 state="sending",
-                title=approved.title,
-                severity=approved.severity,
-                args=to_json(approved.args),
-                incident=approved.incident,
+                **_wording(approved),
                 approved_by=approver,
                 sent_at=time.time(),
                 sender=os.getpid(),
@@ -238,12 +249,17 @@ def _check_content(
 
 def _insert(database: sqlite3.Connection, proposal: Proposal) -> Entry:
     row = {name: getattr(proposal, name) for name in Proposal.__annotations__}
-    row.update(args=to_json(proposal.args), warnings=to_json(proposal.warnings), state="draft")
+    row.update(_wording(proposal), state="draft")
     row.update(marker=f"copilot-{os.urandom(12).hex()}", proposed_at=time.time())
     number = database.execute(
         f"INSERT INTO tickets ({', '.join(row)}) VALUES (:{', :'.join(row)})", row
     ).lastrowid
     return _select(database, "number = ?", number)[0]
+
+
+def _wording(proposal: Proposal) -> Json:
+    kept = {name: getattr(proposal, name) for name in ("title", "severity", "incident")}
+    return {**kept, "args": to_json(proposal.args), "warnings": to_json(proposal.warnings)}
 
 
 def _update(database: sqlite3.Connection, entry: Entry, **fields: object) -> Entry:

@@ -41,7 +41,7 @@ class TerminalApprover:
         while True:
             reply = await self._read(terminal, f"{request.question} (e to edit) [y/N] ")
             if reply is None:
-                return Verdict("absent")
+                return Verdict("absent", request.fields)
             if reply in ("y", "yes"):
                 return Verdict("yes", request.fields)
             if reply not in ("e", "edit"):
@@ -61,8 +61,8 @@ class TerminalApprover:
                 await anyio.sleep(0.02)
                 if select.select([descriptor], [], [], 0)[0]:
                     typed += (piece := os.read(descriptor, 1024))
-                    if not piece:
-                        return ""  # Ctrl-D
+                    if not piece:  # Ctrl-D, unless the terminal has hung up
+                        return "" if in_foreground(descriptor) else None
                     if typed.endswith((b"\n", b"\r")):
                         return typed.decode(errors="replace").strip().lower()
             return None

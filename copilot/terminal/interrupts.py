@@ -39,7 +39,6 @@ def interruptible() -> Iterator[anyio.CancelScope]:
             loop.call_soon_threadsafe(scope.cancel)
             loop.call_soon_threadsafe(loop.call_later, _BOUNCE_SECONDS, still_busy)
         elif time.monotonic() - first > _BOUNCE_SECONDS:
-            os.write(2, b"\x1b[?25h\n" if os.isatty(2) else b"")  # show the cursor again
             os._exit(130)
 
     def still_busy() -> None:

@@ -6,6 +6,8 @@ could pass for an answer.
 
 import re
 import sys
+from contextlib import suppress
+from typing import IO, cast
 
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.live import Live
@@ -20,10 +22,28 @@ from copilot.terminal.answers import describe_call
 from copilot.terminal.text import one_line
 
 
+class _Stderr:
+    """A terminal that has hung up must not cost the answer, which may be going to a file."""
+
+    def __init__(self) -> None:
+        self._stream = sys.stderr
+        self.isatty, self.fileno = self._stream.isatty, self._stream.fileno
+        self.encoding = self._stream.encoding
+
+    def write(self, text: str) -> None:
+        with suppress(OSError):
+            print(text, end="", file=self._stream, flush=True)
+
+    def flush(self) -> None:
+        pass
+
+
 class LiveView:
     def __init__(self) -> None:
         self.status = "working"
-        self._console = screen.console(sys.stderr)
+        self._console = screen.console(cast(IO[str], _Stderr()))
+        # A cursor that is never hidden cannot be left hidden by a kill or Ctrl-Z.
+        self._console.show_cursor = lambda show=True: False  # type: ignore[method-assign]
         self._spinner = Spinner("dots", style="cite")
         self._running: dict[int, str] = {}
         self._reply = ""

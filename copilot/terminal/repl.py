@@ -29,6 +29,7 @@ class Prompt:
             FormattedText([("ansicyan bold", "copilot> ")]),
             history=_History(history, redactor),
             completer=_Completer(commands, words),
+            output=create_output(always_prefer_tty=True),
             complete_while_typing=False,
             reserve_space_for_menu=4,
         )
@@ -54,7 +55,7 @@ def banner(facts: Mapping[str, str], examples: Sequence[str]) -> None:
     for number, example in enumerate(examples):
         lines += [("dim", f"{'' if number else 'Try':<9}"), ("ansicyan", f"{one_line(example)}\n")]
     lines += [("dim", "/help lists the commands. Ctrl-C ends a turn; Ctrl-D leaves.\n")]
-    print_formatted_text(FormattedText(lines), output=create_output())
+    print_formatted_text(FormattedText(lines), output=create_output(always_prefer_tty=True))
 
 
 class _History(FileHistory):

@@ -44,10 +44,11 @@ def text(content: object, style: str = "") -> Text:
 def show(parts: Iterable[RenderableType]) -> None:
     """Print to stdout, without the padding that would follow each line into a file or a paste."""
     screen = console()
-    with screen.capture() as capture:
-        for part in parts:
-            screen.print(part)
-    write("\n".join(line.rstrip(" ") for line in capture.get().splitlines()))
+    screen.begin_capture()
+    for part in parts:
+        screen.print(part)
+    screen.quiet = True  # ending a capture would touch stdout, whose faults `write` handles
+    write("\n".join(line.rstrip(" ") for line in screen.end_capture().splitlines()))
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]], *, wrap: int = -1) -> Table:

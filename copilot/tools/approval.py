@@ -24,7 +24,7 @@ class Review:
 
 @dataclass(frozen=True)
 class Verdict:
-    """`absent` is nobody there to ask. A yes carries the fields that the person saw last."""
+    """`absent` is nobody there to ask. `fields` are those that the person saw last."""
 
     answer: Literal["yes", "no", "absent"]
     fields: Json | None = None

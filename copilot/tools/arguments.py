@@ -8,6 +8,8 @@ from pydantic import BaseModel, ValidationError
 from copilot.clock import iso
 from copilot.errors import ToolError, UnknownServiceError
 from copilot.records import Json, Service, User
+from copilot.redaction import Redactor
+from copilot.tools.budget import plain_json
 from copilot.tools.definition import Context, ServiceRule, Tool
 from copilot.tools.schema import strict_schema
 
@@ -36,6 +38,15 @@ def parse(tool: Tool, args: Json, user: User, context: Context) -> BaseModel:
         return tool.input.model_validate(given, extra="forbid")
     except ValidationError as error:
         raise ToolError(_explain(error, tool, context)) from None
+
+
+def shown_args(args: object, redactor: Redactor) -> Json:
+    """Whatever was sent, as an object that can be stored and shown."""
+    try:
+        shown: Json = redactor.data(plain_json(args if isinstance(args, dict) else {"args": args}))
+    except RecursionError:
+        return {"args": "nested too deeply to show"}
+    return shown
 
 
 def resolve_service(name: str, user: User, context: Context) -> str:

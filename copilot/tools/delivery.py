@@ -13,7 +13,7 @@ from copilot.errors import BackendError, CopilotError, NotSentError, StoreError,
 from copilot.records import FiledTicket, NewTicket
 from copilot.redaction import Redactor
 from copilot.store.ledger import SAME_TITLE_SECONDS, SEND_SECONDS, Entry, Ledger, Proposal
-from copilot.tools.repeats import incident_marker, title_marker
+from copilot.tools.repeats import incident_markers, title_marker
 
 Result = TypeVar("Result")
 LOOKUP_SECONDS = 10
@@ -80,8 +80,8 @@ class Delivery:
         titles = sorted({title_marker(proposal) for proposal in proposals})
         found = await _ask(self._tracker.find(titles, yesterday, mine=False))
         found = [ticket for ticket in found if (ticket.created or yesterday) >= yesterday]
-        if not found and (marker := incident_marker(proposals[0])):
-            found = await _ask(self._tracker.find([marker], None, mine=False))
+        if not found and (markers := incident_markers(proposals[0])):
+            found = await _ask(self._tracker.find(markers, None, mine=False))
         return next(iter(found), None)
 
     def _record(self, entry: Entry, filed: FiledTicket) -> Entry:
@@ -98,7 +98,6 @@ async def _ask(lookup: Awaitable[Result]) -> Result:
 
 
 def _new_ticket(entry: Entry) -> NewTicket:
-    markers = (title_marker(entry), incident_marker(entry))
     return NewTicket(
         title=entry.title,
         severity=entry.severity,
@@ -106,6 +105,6 @@ def _new_ticket(entry: Entry) -> NewTicket:
         asked_by=entry.asked_by,
         approved_by=entry.approved_by or "",
         marker=entry.marker,
-        incident_markers=tuple(filter(None, markers)),
+        incident_markers=(title_marker(entry), *incident_markers(entry)),
         reference=entry.id,
     )

@@ -21,7 +21,7 @@ from copilot.store import audit
 from copilot.store.database import Store
 from copilot.store.sessions import new_id
 from copilot.tools.approval import Approver
-from copilot.tools.arguments import parse, schema_for
+from copilot.tools.arguments import parse, schema_for, shown_args
 from copilot.tools.budget import fit, plain_json
 from copilot.tools.definition import Context, Finding, Tool
 from copilot.tools.reads import Loader, read
@@ -65,7 +65,10 @@ class Executor:
             )
         self.context = context
         self.session = session or new_id()
-        self.incident_key = incident_key
+        self._incident_key = incident_key
+        self.alert_key: str | None = None
+        self.unfiled: dict[str, str] = {}
+        """For each write tool, why this question's last call to it never became a proposal."""
         self.untrusted_input = ""
         """Outside text that reached the model by another way than a tool: an alert."""
         self.evidence: list[Evidence] = []
@@ -102,7 +105,7 @@ class Executor:
 
     async def begin(self, question: str) -> None:
         """Start a question: reads run afresh, and the limits on prompts start again."""
-        self._reads, self._desk = {}, None
+        self._reads, self._desk, self.unfiled = {}, None, {}
         try:
             await self.discover()
         except BackendError as error:  # each call that needs the catalogue will say so too
@@ -179,15 +182,19 @@ class Executor:
     async def _answer(self, name: str, args: Json, user: User, **write: Any) -> Evidence:
         self._last_id += 1
         redact, started = self.context.redactor, time.monotonic()
-        shown = redact.data(plain_json(args if isinstance(args, dict) else {"args": args}))
-        row = audit.Entry(user.name, self.session, f"E{self._last_id}", redact.text(name), shown)
+        shown = shown_args(args, redact)
+        named = redact.text(plain_json(name))[:100]
+        row = audit.Entry(user.name, self.session, f"E{self._last_id}", named, shown)
         try:
             try:
                 finding = await self._run(name, args, user, row, write)
                 data = fit(redact.data(plain_json(finding.data)), finding)
             except Exception as error:
                 finding = self._failure(error, row)
-                data = fit(redact.data(finding.data), finding)
+                data = fit(redact.data(plain_json(finding.data)), finding)
+                writes = name in self._tools and self._tools[name].writes
+                if writes and row.decision in ("denied", "invalid", "allowed"):
+                    self.unfiled[name] = f"Not filed: {data.get('error')}"
             evidence = Evidence(
                 id=row.evidence,
                 tool=row.tool,
@@ -251,7 +258,10 @@ class Executor:
                 f"{resumed.id} is for {resumed.destination}, but tickets now go to "
                 f"{write.destination}. Pass the --config that it was drafted with."
             )
-        proposal = resumed or write.proposal(args, self.session, incident_of(self.incident_key))
+        incident = incident_of(self._incident_key, self.alert_key)
+        proposal = resumed or write.proposal(args, self.session, incident)
+        row.decision = "proposed"
+        self.unfiled.pop(tool.name, None)
         outcome = await write.run(proposal, may_override=may_override)
         if outcome.status == "failed":
             raise ToolError(outcome.message)

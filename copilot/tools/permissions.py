@@ -6,6 +6,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from copilot.backends.settings import Texts
 from copilot.records import User
 from copilot.settings import Table
 
@@ -15,8 +16,8 @@ BUILT_IN_ROLES = ("viewer", "responder")
 class Role(Table):
     """A list that is left out allows everything."""
 
-    tools: frozenset[str] | None = None
-    services: frozenset[str] | None = None
+    tools: Texts | None = None
+    services: Texts | None = None
 
 
 class Permissions(Table):
@@ -35,7 +36,8 @@ class Permissions(Table):
     def user(self, name: str) -> User:
         role_name = self.users.get(name, self.default)
         role = self.roles.get(role_name) or Role()
-        return User(name, role.tools, role.services, may_write=role_name != "viewer")
+        tools, services = (None if n is None else frozenset(n) for n in (role.tools, role.services))
+        return User(name, tools, services, may_write=role_name != "viewer")
 
 
 def account_name() -> str:

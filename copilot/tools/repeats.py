@@ -24,8 +24,7 @@ def title_of(args: Json) -> str:
 
 def keys_of(proposal: Proposal) -> list[Key]:
     keys = [Key(f"title:{title_marker(proposal)}")]
-    if marker := incident_marker(proposal):
-        keys.append(Key(f"incident:{marker}"))
+    keys += [Key(f"incident:{marker}") for marker in incident_markers(proposal)]
     if key := proposal.args.get(KEY_FIELD):
         # Models reuse keys across incidents, so one counts only within its session.
         content = _digest(to_json(visible_fields(proposal.args)))
@@ -40,13 +39,13 @@ def title_marker(proposal: Proposal) -> str:
     return f"copilot-title-{_digest(' '.join(str(text).casefold().split()))}"
 
 
-def incident_marker(proposal: Proposal) -> str | None:
-    return proposal.incident and f"copilot-incident-{proposal.incident}"
+def incident_markers(proposal: Proposal) -> list[str]:
+    return [f"copilot-incident-{digest}" for digest in (proposal.incident or "").split()]
 
 
-def incident_of(key: str | None) -> str | None:
-    """Only a digest of the incident key is kept, as the key may hold anything."""
-    return _digest(key) if key else None
+def incident_of(*keys: str | None) -> str | None:
+    """Only a digest of each key is kept, as a key may hold anything."""
+    return " ".join(_digest(key) for key in keys if key) or None
 
 
 def _digest(text: str) -> str:

@@ -133,14 +133,16 @@ class Write:
         if verdict.answer == "absent" and self._may_override and (other or self._overridden):
             self._overridden.clear()  # nobody is there to override, so it is a repeat after all
             return None
+        final = self._latest = self._revised(proposal, verdict.fields or {})
+        if final.args != proposal.args:  # so that an edit outlives a crash or a draft
+            self._ledger.reword(held, final, keys_of(final))
         if verdict.answer == "absent":
             self._row.decision = "draft"
             kept = held.state != "draft" or self._ledger.keep(held)
-            return outcomes.of_entry(held) if kept else None
+            return outcomes.of_entry(self._ledger.get(held.id)) if kept else None
         self._row.decision, self._row.approved_by = "approved", self._user.name
-        approved = self._latest = self._revised(proposal, verdict.fields or {})
         self._scope.shield = True  # after the yes, a first Ctrl-C waits for the result
-        return await self._file(proposal, approved, held, other)
+        return await self._file(proposal, final, held, other)
 
     async def _file(
         self, proposal: Proposal, approved: Proposal, held: Entry, known: FiledTicket | None

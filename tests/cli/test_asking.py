@@ -259,3 +259,33 @@ def test_export_is_a_postmortem_with_a_timeline_in_order(monkeypatch):
     assert order == sorted(order)
     assert timeline.count("deploy v2.14.0") == 1
     assert "### E3" in text
+
+
+def test_a_proposal_that_was_rejected_is_said_unless_it_was_mended(monkeypatch):
+    wrong = call("create_incident_ticket", **TICKET | {"title": "x" * 101})
+    for mended in ([], [call("create_incident_ticket", **TICKET)]):
+        with ModelServer([wrong, *mended, say("I filed it.")]) as server:
+            out = with_model(monkeypatch, server, "--demo", "file it").out
+        assert ("Note: Not filed: title" in out) == (not mended)
+
+
+def test_a_config_without_sources_leaves_a_session_its_own(tmp_path):
+    first = inline(WHY, "--fixtures", bundled("fixtures"), "--json").json
+    config = write_config(tmp_path, "[agent]\nmax_requests = 4")
+    assert "v2.14.0" in inline(WHY, "--session", first["session"], "--config", config).out
+
+
+def test_a_payload_with_no_alert_is_not_logs():
+    out = detached("triage", "--fixtures", bundled("fixtures"), stdin="[]\n").out
+    assert "none is firing" in out
+    assert "ais-feed" in out
+
+
+def test_a_pattern_for_digits_leaves_our_times_alone(tmp_path):
+    config = write_config(tmp_path, "[redaction]\npatterns = ['\\d{4,}']")
+    assert "v2.14.0" in inline("--demo", WHY, "--config", config).out
+
+
+def test_closed_descriptors_do_no_harm():
+    ran = detached("--demo", WHY, preexec_fn=lambda: [os.close(number) for number in (0, 2)])
+    assert (ran.code, "v2.14.0" in ran.out) == (0, True)

@@ -42,6 +42,9 @@ services = ["edi-gateway"]
         (["health", "--fixtures", "nowhere"], "nowhere"),
         (["health", "--config", "nowhere.toml"], "nowhere.toml"),
         (["health", "--runbooks", "docs"], "no source of metrics"),
+        (["health", "--logs", "-"], "stdin"),
+        (["logs", "--logs", ""], "--logs is empty"),
+        (["health", "--config", "~nobody-at-all/x"], "cannot read the config"),
         (["logs", "--demo"], "name a service"),
         (["logs", "--logs", "nowhere.log", "--no-stdin"], "nowhere.log"),
         (["logs", "booking-api", "--demo", "--level", "loud"], "ERROR"),
@@ -173,6 +176,12 @@ def test_call_answers_every_line_in_order():
     assert ran.lines[0]["result"]["status"] == "degraded"
     assert ran.lines[3]["result"]["status"] == "awaiting_approval"
     assert "Not filed" in ran.err
+
+
+def test_call_outlives_any_line():
+    deep = '{"name": "query_logs", "args": {"a": ' + "[" * 600 + "]" * 600 + "}}\n"
+    ran = detached("call", "--demo", stdin=call_lines(("\ud800", {})) + deep + call_lines(("x", 1)))
+    assert (ran.code, [line["is_error"] for line in ran.lines]) == (0, [True] * 3)
 
 
 def test_a_draft_can_be_shown_and_discarded():

@@ -1,6 +1,7 @@
 """The approval prompt, on a real pty."""
 
 import json
+import os
 import sys
 import threading
 
@@ -94,6 +95,20 @@ def test_a_background_job_saves_a_draft_that_is_approved_later():
         child.send("Y\r")
         assert child.finish() == 0
     assert inline("tickets", "show", "T-1", "--json").json["approved_by"]
+
+
+def test_a_hang_up_at_the_prompt_leaves_the_answer_and_a_draft(tmp_path):
+    shell = f"trap '' HUP; exec {{}} >{tmp_path}/out"
+    with (
+        ModelServer(FILING) as server,
+        terminal("--demo", "file it", *server.options("local"), shell=shell) as child,
+    ):
+        child.expect_exact(PROMPT)
+        with open(os.devnull) as nothing:  # noqa: PTH123
+            os.dup2(nothing.fileno(), child.child_fd)
+        assert child.wait() == 3
+    assert "All done." in (tmp_path / "out").read_text()
+    assert states() == ["draft"]
 
 
 def test_an_unanswered_prompt_saves_a_draft():

@@ -5,10 +5,13 @@ from contextlib import closing
 import anyio
 import pytest
 
+from copilot.errors import UsageError
+from copilot.records import FiledTicket
 from copilot.store import audit, database
 from copilot.store.database import Store
 from copilot.store.ledger import Ledger
 from copilot.tools import delivery
+from copilot.tools.approval import Verdict
 from tests.support.commands import TICKET
 from tests.support.desk import SAM, MemoryTracker, Person, desk, propose
 
@@ -277,3 +280,45 @@ async def test_the_audit_log_has_each_decision(tmp_path):
         ("declined", None, "declined"),
         ("draft", None, "awaiting_approval"),
     ]
+
+
+async def test_a_ticket_answers_to_the_keys_of_its_repeats(tmp_path):
+    await propose(desk(tmp_path, Person("yes")))
+    executor = desk(tmp_path, Person("yes"), incident_key="k")
+    await propose(executor)
+    assert "T-1" in (await propose(executor, title="other"))["error"]
+    other = await propose(desk(tmp_path, Person("yes"), incident_key="k"), title="other")
+    assert other["status"] == "duplicate"
+
+
+async def test_an_alert_and_an_incident_key_each_count(tmp_path):
+    for title, key in (("one", None), ("two", "k")):
+        executor = desk(tmp_path, incident_key=key)
+        executor.alert_key = "alert-1"
+        assert (await propose(executor, title=title))["ticket_id"] == "T-1"
+
+
+async def test_an_edit_is_kept_when_the_prompt_ends_in_a_draft(tmp_path, ledger):
+    class Leaves:
+        async def review(self, request):
+            return Verdict("absent", request.revise({"title": "edited"}).fields)
+
+    assert (await propose(desk(tmp_path, Leaves())))["title"] == "edited"
+    assert ledger.get("T-1").args["title"] == "edited"
+
+
+async def test_a_draft_left_by_a_crash_outlives_a_no(tmp_path, ledger, monkeypatch):
+    with monkeypatch.context() as crash:
+        crash.setattr(Ledger, "release", lambda self, draft: None)
+        await propose(desk(tmp_path, Person("no")))
+    await desk(tmp_path, Person("no")).resume(ledger.get("T-1"), SAM)
+    assert states(ledger) == ["draft"]
+
+
+async def test_a_number_that_could_be_two_tickets_is_refused(tmp_path, ledger):
+    await propose(desk(tmp_path))
+    await propose(desk(tmp_path), title="other")
+    ledger.created(ledger.get("T-2"), FiledTicket("1"))
+    with pytest.raises(UsageError, match="T-1 or T-2"):
+        ledger.get("1")
+    assert ledger.get("T-1").state == "draft"
