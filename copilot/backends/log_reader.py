@@ -18,7 +18,8 @@ _ERROR_PARTS = (
     "err|exception|traceback|fail|fatal|ftl|panic|severe|crit|emerg|alert|refused|denied|unable"
     "|cannot|can't|could|timed|deadline|unreachable|unavailable|memory|oom|killed|space|crash"
     "|abort|deadlock|corrupt|abnormal|dumped|broken|reset|unhandled|uncaught|many|segfault"
-    "|segmentation|sigsegv|sigabrt|econn|etimedout|enospc|eaddrinuse"
+    "|segmentation|sigsegv|sigabrt|econn|etimedout|enospc|eaddrinuse|gateway|such|found"
+    "|terminate|expired|exit"
 )
 _ERROR_WORDS = "5[0-9][0-9]|[ef][0-9]{4}"
 _HINTS = {

@@ -7,7 +7,7 @@ log_sampling.
 from dataclasses import replace
 from datetime import datetime
 
-from copilot.analysis.logs.events import group_events
+from copilot.analysis.logs.events import group_events, untimed_notes
 from copilot.analysis.logs.levels import named
 from copilot.backends.log_reader import Census, Counts, LogReader, Periods, Selection
 from copilot.backends.log_sampling import FETCH_LIMIT, sample
@@ -81,9 +81,7 @@ def _notes(selection: Selection, census: Census) -> list[str]:
             "Too many lines state no level to read them all, so only those with a word such as "
             "error, failed or exception are sure to have been searched."
         )
-    if census.untimed:
-        notes.append(f"{census.untimed:,} lines have no time, so they count in any window.")
-    return notes
+    return notes + untimed_notes(census.untimed, census.total.window)
 
 
 async def _covers(reader: LogReader, census: Census) -> tuple[datetime, datetime] | None:

@@ -157,7 +157,8 @@ def _limits(report: LogReport, query: LogQuery, now: datetime) -> Json:
         first, last = report.covers[0], min(report.covers[1], now)
         limits["data_covers"] = {"start": iso(first), "end": iso(last)}
         if last < query.start.replace(microsecond=0) or first > query.end:
-            notes.append(f"No data in this window: the logs run from {iso(first)} to {iso(last)}.")
+            lack = "No line with a time" if report.total_events else "No data"
+            notes.append(f"{lack} in this window: the logs run from {iso(first)} to {iso(last)}.")
     elif not report.total_events and not _has_events_in_window(report):
         limits["data_covers"] = None
         notes.append("No logs were found for this service, which does not show that it is healthy.")

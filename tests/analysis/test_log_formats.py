@@ -28,6 +28,26 @@ SAME_EVENT = [
     "E0102 14:00:05.123456       1 pool.go:12] pool empty",
     "01-02 14:00:05.811  1702  2395 E pool empty",
     "[error] 2027-01-02 14:00:05 pool empty",
+    "ERROR 1798898405 pool empty",
+    "web-1 1798898405123 ERROR pool empty",
+    "[worker] 1798898405.123456 error: pool empty",
+    "mail worker 1798898405 ERROR pool empty",
+    "api-7d9f8b-x2k4p api 2027-01-02T14:00:05Z ERROR pool empty",
+    'api-7d9f8b-x2k4p api {"level":"error","time":"2027-01-02T14:00:05Z","msg":"pool empty"}',
+    "2027-01-02 23:00:05 Asia/Tokyo ERROR pool empty",
+    "2027-01-02T16:00:05+2:00 ERROR pool empty",
+    "ERROR[01-02|14:00:05.123] pool empty",
+    "2027-01-02T14:00:05Z E! [outputs.db] pool empty",
+    "2027-01-02 14:00:05.123: E core/pool.cc:12] pool empty",
+    "[E 2027-01-02 14:00:05.123 ServerApp] pool empty",
+    "[2027-01-02T14:00:05Z ERROR shop::db] pool empty",
+    "2027-01-02 14:00:05,123;app;ERROR;pool empty",
+    "timestamp='2027-01-02T14:00:05Z' level='error' event='pool empty'",
+    '{"time":"2027-01-02T14:00:05Z","level":"ERROR+2","msg":"pool empty","error":"0"}',
+    '{"L":"ERROR","T":"2027-01-02T14:00:05Z","M":"pool empty"}',
+    '{"logtime":"2027-01-02T14:00:05Z","sev":"ERROR","msg":"pool empty"}',
+    '{"_source":{"@timestamp":"2027-01-02T14:00:05Z","level":"error","message":"pool empty"}}',
+    '{"text":"x","record":{"level":{"name":"ERROR"},"message":"pool empty","time":1798898405}}',
     "2027-01-02T14:00:05.856Z\terror\tdb/pool.go:128\tpool empty",
     "2027-01-02 14:00:05 \x1b[31mERROR\x1b[0m pool empty",
     'time="2027-01-02T14:00:05Z" level=error msg="pool empty" user=kim',
@@ -64,6 +84,9 @@ def test_formats_may_be_mixed_in_one_stream():
         '[GIN] 2027/01/02 - 14:00:05 | {} |    1.2ms |  10.0.0.1 | GET      "/pay/12"',
         "2027-01-02 14:00:05 10.0.0.1 GET /pay/12 - 443 - 1.2.3.4 Mozilla - {} 0 0 12",
         '2027-01-02 14:00:05 INFO 10.0.0.1:3764 - "GET /pay/12 HTTP/1.1" {} OK',
+        "2027-01-02 14:00:05 {} GET /pay/12 (10.0.0.1) 12.3ms",
+        "2027-01-02 14:00:05 INFO GET /pay/12 -> {} (12ms)",
+        "1798898405.123    210 10.0.0.1 TCP_MISS/{} 4012 GET http://shop/pay/12 - DIRECT/1.2.3.4",
         '{{"time":"2027-01-02T14:00:05Z","request":"GET /pay/12 HTTP/1.1","status":{}}}',
     ],
 )
@@ -93,6 +116,11 @@ def test_numeric_levels_survive_a_time_with_the_same_digits():
         ("Tests: 12 passed, 0 failed", "INFO"),
         ("Tests: 12 passed, 3 failed", "ERROR"),
         ("sync finished with no error", "INFO"),
+        ("dial tcp: lookup db: no such host", "ERROR"),
+        ("/bin/sh: 1: serve: not found", "ERROR"),
+        ("GET /pay/12 - 512 bytes", "INFO"),
+        ('10.0.0.1 - - [02/Jan/2027:14:00:05 +0000] "-" 502 0 "-" "-"', "ERROR"),
+        ("method=GET path=/pay code=503 took=12ms", "ERROR"),
         ("served /static/error.html", "INFO"),
         ("2027-01-02 14:00:05 [config] ERROR bad value", "ERROR"),
         ("2027-01-02 14:00:05 INFO retry after an error", "INFO"),
@@ -142,14 +170,48 @@ def test_an_error_does_not_hide_in_a_broken_document():
     assert "ERROR" in {event.level for event in events_of(text)}
 
 
+def test_only_a_clean_exit_is_no_error():
+    events = events_of("\n".join(f"worker exited with code {code}" for code in (0, 137, 0)))
+    assert [event.level for event in events] == ["INFO", "ERROR", "INFO"]
+
+
+@pytest.mark.parametrize("block_lines", [1, 1000])
+@pytest.mark.parametrize(
+    ("dates", "days", "guess"),
+    [
+        ("02/05/2026 02/05/2026 13/05/2026", "05-02 05-02 05-13", None),
+        ("2/5/2026 13/5/2026", "05-02 05-13", None),
+        ("05/02/2026 05/13/2026", "05-02 05-13", None),
+        ("01/05/2026 02/05/2026 03/05/2026", "05-01 05-02 05-03", "day first"),
+        ("05/01/26 05/13/26", "05-01 05-13", None),
+        ("12/05/26 13/05/26", "05-12 05-13", "day first"),
+        ("26/05/12 26/05/13", "05-12 05-13", "year first"),
+        ("05/13/2026 14/05/2026", "05-13 05-14", "month first"),
+    ],
+)
+def test_all_the_dates_of_a_log_tell_their_order(dates, days, guess, block_lines):
+    text = "\n".join(f"{date} 14:00:05Z ERROR boom" for date in dates.split())
+    times = [event.time for event in events_of(text, block_lines=block_lines)]
+    assert times == [f"2026-{day} 14:00:05" for day in days.split()]
+    notes = index_of(text, block_lines=block_lines).notes()
+    assert guess in notes[0] if guess else notes == []
+
+
+def test_a_date_is_not_read_into_the_future_if_it_need_not_be():
+    assert events_of("02/01/2027 14:00:05 ERROR boom")[0].time == AT
+
+
 def test_assumptions_are_stated():
     assert "Europe/Berlin" in index_of(f"{AT} x", zone=ZoneInfo("Europe/Berlin")).notes()[0]
     assert "month first" in index_of("01/02/2027 14:00:05 x").notes()[0]
     assert index_of("2027-01-02T14:00:05Z x").notes() == []
 
 
-def test_a_time_inside_a_message_is_not_the_time_of_the_line():
-    assert events_of("certificate expired on 2024-08-03 17:00:08")[0].time is None
+@pytest.mark.parametrize(
+    "line", ["certificate expired on 2024-08-03 17:00:08", "ERROR order 1798898405 not found"]
+)
+def test_a_time_inside_a_message_is_not_the_time_of_the_line(line):
+    assert events_of(line)[0].time is None
 
 
 def test_batches_documents_and_cut_lines_are_opened():

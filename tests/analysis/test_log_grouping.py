@@ -224,3 +224,37 @@ def test_remote_events_get_the_same_ids_and_filters():
     assert (old.count, old.trend, old.sample) == (1, "steady", "disk failed")
     assert {s.trend for s in group_events(events, query, has_before=False)} == {"unknown"}
     assert group_events([], query, has_before=True) == []
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        ("payment.declined", "order.expired"),
+        ("db.connect failed", "cache.refresh failed"),
+        ("dial tcp 10.0.0.1:5432: refused", "dial tcp 10.0.0.1:6379: refused"),
+        ("could not connect to db.internal", "could not connect to cache.internal"),
+        ('[pd.go:1] ["leader lost"] [region=1]', '[pd.go:1] ["disk full"] [region=1]'),
+        ("(card declined) order 12", "(disk full) order 12"),
+        ("Timeout - giving up", "Deadlock - giving up"),
+    ],
+)
+def test_what_tells_two_errors_apart_is_not_taken_for_a_logger_or_a_value(messages):
+    assert len(templates_of(f"2027-01-02 14:00:05 ERROR {text}" for text in messages)) == 2
+
+
+def test_an_id_without_a_digit_is_masked_and_a_name_in_camel_case_is_not():
+    names = ("fiqJybcXHMtWsSAQ", "NqsNVTtJeWRzrjHm", "a1", "getUserByIdOrName")
+    templates = templates_of(f"ERROR lookup of {name} failed" for name in names)
+    assert templates == {"lookup of <*> failed", "lookup of getUserByIdOrName failed"}
+
+
+def test_an_accent_is_the_same_however_it_is_composed():
+    assert len(templates_of(["ERROR caf\u00e9 closed", "ERROR cafe\u0301 closed"])) == 1
+
+
+@pytest.mark.parametrize(
+    "field", ['"error":{"name":"%s"}', '"thrown":{"message":"%s"}', '"extra":{"error":"%s"}']
+)
+def test_records_with_one_message_are_told_apart_by_their_error(field):
+    lines = (f'{{"level":"error","msg":"failed",{field % name}}}' for name in ("Full", "Gone"))
+    assert templates_of(lines) == {"failed: Full", "failed: Gone"}

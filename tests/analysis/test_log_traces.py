@@ -105,3 +105,39 @@ def test_an_indented_error_does_not_hide_under_a_plain_line():
 def test_details_of_a_database_error_belong_to_it():
     texts = ("ERROR:  duplicate key", "DETAIL:  Key (id)=(5) exists.", "STATEMENT:  INSERT 5")
     assert len(events_of("\n".join(f"2027-01-02 14:00:05 UTC [7] {t}" for t in texts))) == 1
+
+
+@pytest.mark.parametrize(
+    ("crash", "reason"),
+    [
+        (
+            "/app/x.js:3\nthrow new Error('boom');\n^\n\nError: boom\n"
+            "    at run (/app/x.js:3:9)\n\nNode.js v22.1.0",
+            "Error: boom at run",
+        ),
+        (
+            "thread 'main' panicked at src/main.rs:2:5:\nindex out of bounds\n"
+            "note: run with `RUST_BACKTRACE=1` environment variable to display a backtrace",
+            "index out of bounds",
+        ),
+        (
+            "app.rb:3:in `pay': card is nil (ArgumentError)\n\tfrom app.rb:5:in `<main>'",
+            "card is nil",
+        ),
+    ],
+)
+def test_a_crash_that_no_logger_wrote_is_one_event_of_its_own(crash, reason):
+    before, event, after = events_of(f"INFO started\n{crash}\nINFO started")
+    assert (before.level, after.level) == ("INFO", "INFO")
+    assert event.level in ("ERROR", "FATAL")
+    assert reason in event.template
+
+
+@pytest.mark.parametrize(
+    "prefix", ["api-7d9f8b-x2k4p api ", "0|api  | ", "api.1.k3x@node1  | ", "Jan  2 14:00:05 h a: "]
+)
+def test_a_trace_is_one_event_behind_what_a_collector_puts_before_each_line(prefix):
+    tab = "#011" if prefix.startswith("Jan") else "\t"
+    lines = ["ERROR boom", "shop.Pool$Empty: none left", f"{tab}at shop.Pool.take(Pool.java:1)"]
+    [event] = events_of("\n".join(prefix + line for line in lines))
+    assert event.template.endswith("boom | shop.Pool$Empty: none left at shop.Pool.take")

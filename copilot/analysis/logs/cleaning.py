@@ -21,6 +21,8 @@ def clean(text: bytes) -> bytes:
     for space in _WIDE_SPACES:
         if space[:1] in text:
             text = text.replace(space, b" ")
+    if b"#" in text:  # rsyslog's spelling of the tab before a stack frame
+        text = text.replace(b": #011", b": \t")
     if b"\x1b" in text:
         text = _ESCAPE.sub(b"", text)
     if b"\\" in text and _ANY_CODE_POINT.search(text):

@@ -9,7 +9,7 @@ from copilot.analysis.logs.ranking import ranked, trend
 from copilot.clock import iso
 from copilot.records import LogEvent, LogQuery, Signature
 
-__all__ = ["group_events", "ranked", "trend"]
+__all__ = ["group_events", "ranked", "trend", "untimed_notes"]
 
 
 def group_events(
@@ -28,6 +28,13 @@ def group_events(
     for _ in search.steps():
         pass
     return list(search.report().signatures)
+
+
+def untimed_notes(untimed: int, total: int) -> list[str]:
+    if untimed <= 1:
+        return ["1 event has no time, so it counts in any window."] * untimed
+    note = f"{untimed:,} events have no time, so they count in any window."
+    return [note + " For times, give kubectl or docker --timestamps." * (untimed * 2 > total)]
 
 
 def _as_line(event: LogEvent) -> str:

@@ -8,24 +8,25 @@ from typing import Any, NamedTuple
 # Each list is in order of preference. A nested field's name is its path, joined by dots.
 MESSAGE_KEYS = (
     *("message", "msg", "@m", "@mt", "@message", "short_message", "body.stringvalue", "body"),
-    *("log", "textpayload", "jsonpayload.message", "fields.message"),
-    *("renderedmessage", "messagetemplate", "event", "text", "line"),
+    *("log", "textpayload", "_msg"),
+    *("renderedmessage", "messagetemplate", "event", "text", "line", "m", "message.text"),
 )
 LEVEL_KEYS = (
     *("level", "severity", "log.level", "levelname", "lvl", "loglevel", "log_level", "@l"),
     *("level_name", "@level", "severitytext", "severity_text", "error_severity", "levelno"),
-    *("severitynumber", "severity_number", "priority", "s", "l", "status"),
+    *("severitynumber", "severity_number", "level.name", "sev", "priority", "s", "l", "status"),
 )
 TIME_KEYS = (
     *("time", "timestamp", "@timestamp", "ts", "@t", "t", "t.$date", "asctime", "datetime"),
     *("timeunixnano", "observedtimeunixnano", "__realtime_timestamp", "timemillis", "date"),
-    *("instant.epochsecond", "record.time.timestamp", "time_local", "time_iso8601", "start_time"),
-    *("starttime", "startutc", "eventtime", "created", "timestamp.seconds"),
+    *("instant.epochsecond", "time.timestamp", "time_local", "time_iso8601", "start_time"),
+    *("starttime", "startutc", "eventtime", "created", "timestamp.seconds", "_time"),
 )
 ERROR_KEYS = (
     *("error.type", "error.kind", "err.type", "exception.type", "exception.class", "error", "err"),
     *("error.message", "err.message", "exception.message", "error_message", "errmsg", "reason"),
-    *("attr.error", "fields.error", "cause", "error.code", "err.code", "error_code", "code"),
+    *("attr.error", "cause", "error.code", "err.code", "error_code", "code"),
+    *("error.name", "err.name", "error.msg", "err.msg", "thrown.name", "thrown.message"),
 )
 TRACE_KEYS = (
     *("stack", "stacktrace", "stack_trace", "err.stack", "error.stack", "error.stack_trace"),
@@ -34,7 +35,8 @@ TRACE_KEYS = (
 STATUS_KEYS = (
     *("status", "status_code", "statuscode", "res.statuscode", "response_code", "http_status"),
     *("http.status_code", "http.response.status_code", "httprequest.status", "downstreamstatus"),
-    *("response.status", "http.status", "res.status"),
+    *("response.status", "http.status", "res.status", "httpstatus", "httpstatuscode"),
+    *("http_status_code", "http_code", "responsecode", "responsestatus", "response_status"),
 )
 METHOD_KEYS = ("method", "request_method", "http.method", "requestmethod", "req.method")
 PATH_KEYS = ("route", "path", "uri", "request_uri", "url", "requestpath", "req.url", "request")
@@ -45,9 +47,11 @@ KNOWN_NAMES = {
 }  # fmt: skip
 """A record that has a message or a status is read the same without its other fields."""
 
-_PAIR = re.compile(r'\s*([\w.@/-]+)=("(?:[^"\\]|\\.)*+"|\S*)')
+_PAIR = re.compile(r'\s*([\w.@/-]+)=("(?:[^"\\]|\\.)*+"|\'[^\']*\'(?!\S)|\S*)')
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)
 _DEEPEST = 6
+_ENVELOPES = ("_source", "jsonPayload", "fields", "record", "extra", "context")
+"""What a shipper or a logger puts around a record's own fields."""
 
 
 class Field(NamedTuple):
@@ -85,12 +89,17 @@ def read_fields(text: str) -> Fields | None:
         record = decode(text.removesuffix(","))
         if not isinstance(record, dict):
             return None
+        for name in _ENVELOPES:
+            if isinstance(record.get(name), dict):
+                record = record.pop(name) | record
         return Fields((field.key.lower(), field) for field in _flatten(record, "", _DEEPEST))
     fields, position = Fields(), 0
     while pair := _PAIR.match(text, position):
         key, value = pair.groups()
         if value.startswith('"'):
             value = decode(value) or value[1:-1]
+        elif value.startswith("'") and value.endswith("'"):
+            value = value[1:-1]
         fields[key.lower()] = Field(key, value)
         position = pair.end()
     if rest := text[position:].strip():  # Free text may follow the pairs.

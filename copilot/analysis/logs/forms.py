@@ -26,6 +26,7 @@ class Role(IntEnum):
     CLOSING = 13
     PARTIAL = 14  # The runtime cut the line here
     BATCH = 15  # One line that holds many records
+    SOURCE = 16  # Node's file and line, above the code that threw
 
 
 class Form(NamedTuple):

@@ -10,12 +10,19 @@ _REACH = 200
 """How far into a line its time or level may be."""
 
 _WRAPPER = re.compile(
-    r"(?:\[(?P<pod>pod/[^\]\s]+)\] |(?P<container>[a-z][\w.-]*) +\|(?: |$))?"
+    r"(?:\[(?P<pod>pod/[^\]\s]+)\] |(?P<container>(?:\d+\|)?[a-z][\w.@-]*) +\|(?: |$)"
+    r"|(?P<stern>(?P<app>[a-z][a-z-]{0,40})-[a-z\d-]+ (?P=app)) )?"
     r"(?:(?P<stamp>\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d))"
     r"(?: (?P<pipe>std(?:out|err)) (?P<flag>[FP]))?(?: |$))?"
 )
 _PROSE = re.compile(rf"(?<![^\s(\[])(?!{WEEKDAY}\b)[^\W\d_]{{2,}}(?=[\s:,]|$)")
 _CLOCK = re.compile(r"\[?\d\d:\d\d:\d\d(?:[.,]\d+)?\b|\[ *\d+\.\d+\]")
+_EARLY_EPOCH = re.compile(
+    rf"(?:\S+\s+){{1,3}}?(?:\[|(?P<audit>msg=audit\())?(?=1[4-9])(?P<epoch>{EPOCH.pattern})"
+    r"(?(audit)|(?=[\]:]?\s))"
+)
+_TIME_KEY = re.compile(r"\W*(?:time|timestamp|ts|date)['\"]?[:=] ?['\"]?", re.IGNORECASE)
+_AFTER_LETTER = re.compile(r"[/!]|  | [A-Z]{3}| \S+:\d+\]")
 _PRIORITY = re.compile(r"<(\d{1,3})>(?:1 )?")
 _PROGRAM = re.compile(
     r" ?[^\s\[|]+ (?P<name>[^\s:\[]+(?: [^\s:\[]+){0,2}(?=\[\d)|[^\s:\[]+(?: \d[\d.]*)?)"
@@ -24,15 +31,18 @@ _PROGRAM = re.compile(
 _RFC5424 = re.compile(r" \S+ (?P<name>\S+) \S+ \S+ (?:-|(?:\[[^\]]*\])+) ?")
 _GROUP = r"\[(?:[^\[\]]|\[[^\[\]]*\])*+\]"
 _TOKEN = re.compile(
-    rf"[\s|,:\]-]*+({_GROUP}|\([^()]*\)|<\w+>|[A-Z]+(?=/\w)"
-    r"|[^\s|:\[\]]+?(?=-[A-Za-z]|[\s|:\[\]]|$))"
+    rf"[\s|,;\":\]-]*+({_GROUP}|\([^()]*\)|<\w+>|[A-Z]+(?=/\w)"
+    r"|[^\s|:\[\]]+?(?=-[A-Za-z]|[\s|,;\"!:\[\]]|$))"
 )
 _LOGGER = re.compile(
     rf"[\s|:,-]*+(?:{_GROUP}(?=[\s:\[])|\([^()]*\)(?=[\s:])|\d+(?:#\d+:(?: \*\d+)?|(?= +---))"
     r"|[\w./@-]+\.\w+:\d+\]?:?(?=\s)|[\w$.]+:[\w<>]+:\d+(?= -)|\S+(?= +: )|[\w.$-]+(?= - )"
     r"|(?<=:)[\w.]+(?=:\S)|[A-Za-z][\w$]*(?:(?:\.|::)[A-Za-z][\w$]*)+(?:#\d+)?(?=:? |\[\d+\]))"
 )
-_NOT_A_LOGGER = re.compile(r"(?:Error|Exception)\b|Errno|SQLSTATE")
+_NOT_A_LOGGER = re.compile(
+    r"(?:Error|Exception)\b|Errno|SQLSTATE|[\[(][a-z]+(?: [a-z]+)+[\])]"
+    r"|^\W*(?i:timeout|deadlock|failed|failure|refused|denied|aborted|unavailable)$"
+)
 _BARE_NAMES = frozenset(("debug", "trace", "info", "notice", "warn", "warning", "error", "fatal"))
 _EVERYDAY_WORDS = frozenset(("log", "note", "config", "system", "success", "fine", "failure"))
 _INTRODUCES = frozenset(("at", "on", "since", "until", "from", "to", "by", "after", "before"))
@@ -40,7 +50,7 @@ _REDIS_MARKS = {". ": levels.DEBUG, "* ": levels.INFO, "# ": None}
 
 
 class Wrapper(NamedTuple):
-    """What Compose, kubectl or a container runtime put before a program's own line."""
+    """What Compose, PM2, kubectl, stern or a container runtime put before a program's own line."""
 
     stream: str
     stamp: str
@@ -61,7 +71,7 @@ def unwrap(line: str) -> Wrapper:
     match = _WRAPPER.match(line)
     if not match or match["container"] in levels.NAMES:
         return Wrapper("", "", False, line)
-    stream = " ".join(filter(None, (match["pod"], match["container"], match["pipe"])))
+    stream = " ".join(filter(None, match.group("pod", "container", "stern", "pipe")))
     return Wrapper(stream, match["stamp"] or "", match["flag"] == "P", line[match.end() :])
 
 
@@ -91,15 +101,33 @@ def _split_at_stamp(line: str) -> tuple[str, str, str]:
         match = following  # The first was in a file's name, as grep prints it.
     if match:
         before = line[: match.start()]
-        prose = [word for word in _PROSE.findall(before) if word.lower() not in levels.NAMES]
-        if not prose or (len(prose) == 1 and _is_tag(prose[0], match)):
+        prose = _prose_in(before)
+        if not prose or (len(prose) == 1 and _is_tag(prose[0], match)) or _leads_level(match):
             return before, match[0], line[match.end() :]
         if re.search(rf"[^a-z] \[(?:{WEEKDAY} )?$", before):
             return "", match[0], line
         if epoch := EPOCH.match(line, start):
             return line[:start], epoch[0], line[epoch.end() :]
+    elif early := _EARLY_EPOCH.match(line, 0, _REACH):
+        before = line[: early.start("epoch")]
+        if early["audit"]:
+            return "", early["epoch"], line
+        if not _prose_in(before) or _leads_level(early):
+            return before, early["epoch"], line[early.end() :]
     clock = _CLOCK.match(line)
     return (clock[0], "", line[clock.end() :]) if clock else ("", "", line)
+
+
+def _prose_in(text: str) -> list[str]:
+    if _TIME_KEY.fullmatch(text):
+        return []
+    return [word for word in _PROSE.findall(text) if word.lower() not in levels.NAMES]
+
+
+def _leads_level(stamp: re.Match[str]) -> bool:
+    """Whether a level follows, so that the words before it are names, as of a pod."""
+    word = re.match(r"\]?\s+\[?([A-Z]{3,})\b", stamp.string[stamp.end() :])
+    return bool(word and word[1].lower() in levels.NAMES)
 
 
 def _is_tag(word: str, stamp: re.Match[str]) -> bool:
@@ -123,9 +151,10 @@ def _program(before: str, stamp: str, rest: str, has_priority: bool) -> re.Match
 
 def _level_before(before: str, rest: str) -> Header | None:
     """klog's `E0102`, Redis's marks, or a name that precedes the time."""
-    if before in levels.LETTERS:
+    letter = before[1:-1] if before[:1] + before[2:] == "[ " else before
+    if letter in levels.LETTERS:
         message = rest.partition("] ")[2] or rest
-        return Header(message, "", levels.LETTERS[before], before)
+        return Header(message, "", levels.LETTERS[letter], letter)
     if re.fullmatch(r"\d+:[A-Z] ", before) and rest[:2] in _REDIS_MARKS:
         return Header(rest[2:], "", _REDIS_MARKS[rest[:2]])
     for word in re.findall(r"[A-Za-z]+", before):
@@ -157,7 +186,8 @@ def _level_of(token: re.Match[str], *, first: bool, timed: bool, after_words: bo
     # Apache writes [core:error], and Monolog app.ERROR.
     name = re.split(r"[:.]", text.strip("[]()<> "))[-1] if following != "(" else ""
     if name in levels.LETTERS:
-        is_field = enclosed or (timed and not after_words and (not first or following[:1] == "/"))
+        is_set_off = not first or bool(_AFTER_LETTER.match(token.string, token.end()))
+        is_field = enclosed or (timed and not after_words and is_set_off)
         is_field &= token.string[token.end() :][:3] != "/O "
         return levels.LETTERS[name] if is_field and name == text.strip("[]") else None
     level = levels.NAMES.get(name.lower())
@@ -168,20 +198,28 @@ def _level_of(token: re.Match[str], *, first: bool, timed: bool, after_words: bo
     if name != text or after_words or name in ("panic", "Error"):
         return level if name == text == "Error" and timed and following == "  " else None
     spaced = following[:1] in ("\t", "|") or following in ("  ", " |", " -", " [")
-    plain = timed and first and name in ("debug", "info", "warn")
+    spaced |= timed and following[:1] in (",", ";", '"') and following[1:] != " "
+    plain = timed and first and name in ("debug", "info", "warn", "Information")
     return level if spaced or plain or (first and following.startswith(":")) else None
 
 
 def _without_loggers(text: str) -> str:
     """Drop the threads, loggers and source lines between a level and its message."""
-    text = re.sub(r"^(?:/[^\s\]]+)?\]", "", text)
+    text = re.sub(r"^(?:/[^\s\]]+| +\w+(?:::\w+)*)?\]|^!", "", text)
     for _ in range(6):
         match = _LOGGER.match(text)
         if not match or _NOT_A_LOGGER.search(match[0]):
             break
-        if not any(map(str.isalpha, text[match.end() :])):
+        if _is_the_message(match[0], text[match.end() :]):
             break
         text = text[match.end() :]
         if text.lstrip(" ").startswith((": ", "- ")) and not match[0].endswith(("]", ")")):
             break
-    return text.lstrip(" \t|:-")
+    return re.sub(r'^"?[,;]"?', "", text).lstrip(" \t|:-")
+
+
+def _is_the_message(field: str, rest: str) -> bool:
+    """Only more bracketed fields follow it, or it is the subject of `db.connect failed`."""
+    if not any(map(str.isalpha, re.sub(_GROUP, "", rest))):
+        return True
+    return field[-1].isalpha() and field.islower() and bool(re.fullmatch(r" [a-z]+", rest))

@@ -45,6 +45,8 @@ class LogIndex:
         self.fetches: list[Fetch] = []
         self.kinds: list[Kind] = []
         self.events = self.heads = self.times = self.kind_of_form = np.empty(0, np.int32)
+        self._clock_states: list[tuple[int, datetime]] = []
+        """For each block: how often the order of dates had changed, and the clock's `latest`."""
         self._scanner = Scanner(self.table, self.clock, services=services)
         self._assembler = Assembler(self.table)
         self._columns: tuple[list[Integers], ...] = ([], [], [])
@@ -57,6 +59,7 @@ class LogIndex:
         np.empty(16 << 20, np.uint8)
         first, forms = self.lines, []
         for text, fetch in blocks:
+            self._clock_states.append((self.clock.dates.changes, self.clock.latest))
             block_forms, times = self._scanner.scan(clean(text))
             self.block_starts.append(self.lines)
             self.fetches.append(fetch)
@@ -77,6 +80,7 @@ class LogIndex:
     def finish(self) -> None:
         self._input_blocks = len(self.fetches)
         self._gather()
+        self._correct_dates()
         self._open_documents()
         counts = np.zeros(len(self.table.forms) + 1, np.int64)
         for rows in self.slabs():
@@ -92,7 +96,8 @@ class LogIndex:
     def notes(self) -> list[str]:
         """What was assumed or given up while reading."""
         overflow = f"Past {MOST_TEMPLATES:,} templates at one level, the rest share one signature."
-        return [*self.clock.assumptions, *[overflow] * self.table.overflowed]
+        notes = [self.clock.dates.note, *self.clock.assumptions, overflow * self.table.overflowed]
+        return list(filter(None, notes))
 
     def span(self) -> tuple[datetime, datetime] | None:
         timed = (self.times != NO_TIME) & (self.events != NOT_AN_EVENT)
@@ -144,6 +149,14 @@ class LogIndex:
         self.events, self.heads, self.times = (
             _drain([old, *_take(new)] if len(old) else new) if new else old for old, new in columns
         )
+
+    def _correct_dates(self) -> None:
+        """Read again the blocks that came before the dates showed their order."""
+        for block, (changes, latest) in enumerate(self._clock_states):
+            if changes < self.clock.dates.changes:
+                self.clock.latest = latest
+                _, times = self._scanner.scan(clean(self.fetches[block]()))
+                self.times[self.block_rows(block)] = times
 
     def _open_documents(self) -> None:
         """Read batches, indented JSON and cut lines again, as one line for each record."""

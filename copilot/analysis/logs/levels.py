@@ -21,7 +21,9 @@ _ERROR = re.compile(
     r"|cannot|can't|could not|couldn't|timed out|deadline exceeded|unreachable|unavailable"
     r"|out of memory|oom\w*|killed|no space left|crash(?:ed|loop\w*)?|abort(?:ed|ing)|deadlock"
     r"|corrupt\w*|abnormally|critical|core dumped|broken pipe|connection reset|unhandled|uncaught"
-    r"|too many open|econn\w+|etimedout|enospc|eaddrinuse|sigsegv|sigabrt)\b"
+    r"|too many open|econn\w+|etimedout|enospc|eaddrinuse|sigsegv|sigabrt|bad gateway"
+    r"|gateway time-?out|no such (?:host|file)|command not found|terminate called"
+    r"|certificate has expired)\b|: not found$"
 )
 _WARN = re.compile(r"warning\b|\b(?:warn|deprecated|timeout(?! ?[=:])|retrying|invalid|fail)\b")
 _HARMLESS = re.compile(
@@ -33,13 +35,15 @@ _COUNTED = re.compile(
     r"|\b(?:failed|failures|errors?|err)\"?(?:=|: ?)(\d{1,9})(?=[,;)}]|\s*$| \w+[=:])",
     re.IGNORECASE,
 )
+_EXIT = re.compile(r"\bexit(?:ed)?,? (?:with )?(?:exit )?(?:code|status)[ =:]+(\d{1,3})\b")
 
 
 def named(text: str, key: str = "level") -> int | None:
     """The level that a field spells. The scale of a number is told by its key and its size."""
     text = text.strip()
     if not (text.isascii() and text.isdigit() and len(text) < 4):
-        return NAMES.get(text.lower().removeprefix("severity_number_"), LETTERS.get(text))
+        name = re.sub(r"^severity_number_|[+-]\d+$", "", text.lower())  # slog writes ERROR+2.
+        return NAMES.get(name, LETTERS.get(text))
     number = int(text)
     if "number" in key:  # OpenTelemetry: four steps to a level, from TRACE at 1.
         return min(max((number - 5) // 4, DEBUG), FATAL) if number else None
@@ -57,8 +61,10 @@ def of_status(status: str) -> int:
 
 
 def of_words(template: str, message: str) -> tuple[int, list[str]]:
-    """The level of a line that states none, and the counts (`0 failed`) that had a say."""
+    """The level of a line that states none, and the numbers (`0 failed`) that had a say."""
     words = template.lower()
+    if "exit" in words and (ending := _EXIT.search(message.lower())):
+        return max(_of_vocabulary(words), ERROR if int(ending[1]) else INFO), [ending[1]]
     if "err" not in words and "fail" not in words and "exception" not in words:
         return _of_vocabulary(words), []
     words = _HARMLESS.sub("", words)

@@ -16,6 +16,7 @@ from copilot.analysis.logs.traces import join_lines, role_of
 _BATCH = re.compile(r'\s*(?:\{\s*"resourceLogs"|\[\s*\{\s*"[^"]+"\s*:.*\}\s*\]\s*$)')
 _EMBEDDED = re.compile(r'(?<=[ :])(?:\{"|(?:time|ts|level|lvl)=)')
 _NAMES_A_FAULT = (Role.EXCEPTION, Role.CAUSE)
+_NO_ERROR = ("<nil>", "null", "None", "false", "0")
 _MOST_LINES = 400
 """Of a stack trace inside one record, this many lines from each end are read."""
 _DEEPEST = 3
@@ -42,7 +43,7 @@ def read_line(line: str, depth: int = 0, *, services: bool = False) -> Reading:
         service = fields["service"].value if services and "service" in fields else None
     else:
         reading = _read_text(wrapper.inner, bool(wrapper.stamp))
-        if depth < _DEEPEST and not reading.form.stated:
+        if depth < _DEEPEST:
             reading = _record_after_header(wrapper.inner, reading, depth) or reading
     stamp = Field("", wrapper.stamp) if wrapper.stamp else reading.stamp
     stream = wrapper.stream or reading.form.stream
@@ -72,7 +73,9 @@ def _read_text(line: str, timed: bool) -> Reading:
 def _record_after_header(line: str, as_text: Reading, depth: int) -> Reading | None:
     """A record behind syslog's header, a pod's name or a file's name."""
     start = _EMBEDDED.search(line, 0, 200)
-    fields = read_fields(line[start.start() :]) if start else None
+    if not start or (as_text.form.stated and split_header(line[: start.start()]).level is not None):
+        return None
+    fields = read_fields(line[start.start() :])
     if not fields or not fields.message() or _stated_level(fields)[0] is None:
         return None
     reading = _read_record(fields, depth)
@@ -87,7 +90,7 @@ def _read_record(fields: Fields, depth: int) -> Reading:
     trace = fields.first(keys.TRACE_KEYS)
     inner = _read_lines(f"{text}\n{trace}" if trace else text, stated, depth)
     form = inner.form
-    errors = [f.value for f in fields.each(keys.ERROR_KEYS) if f.value not in ("<nil>", "null")]
+    errors = [f.value for f in fields.each(keys.ERROR_KEYS) if f.value not in _NO_ERROR]
     level = form.level
     if stated is None and fields.first(("error", "err", "error.message")) in errors:
         level = max(level, levels.ERROR)
@@ -107,11 +110,22 @@ def _read_record(fields: Fields, depth: int) -> Reading:
         role=Role.HEAD if len(parts) > 1 else form.role,
         stream=fields.first(("stream",)),
     )
-    stamps = (
-        f for f in fields.each(keys.TIME_KEYS) if STAMP.match(f.value) or EPOCH.match(f.value)
-    )
     clues = [*clues, status, *inner.clues]
-    return Reading(form, next(stamps, inner.stamp), tuple(clues), bool(message or status))
+    return Reading(form, _time_of(fields, inner), tuple(clues), bool(message or status))
+
+
+def _time_of(fields: Fields, message: Reading) -> Field | None:
+    """Under a usual name, else in the message, else the first field or a `...Timestamp`."""
+    for field in fields.each(keys.TIME_KEYS):
+        if STAMP.match(field.value) or EPOCH.match(field.value):
+            return field
+    others = (
+        field
+        for place, (name, field) in enumerate(fields.items())
+        if (name.endswith("timestamp") and EPOCH.match(field.value))
+        or ((not place or name.endswith("timestamp")) and STAMP.fullmatch(field.value))
+    )
+    return message.stamp or next(others, None)
 
 
 def _read_lines(text: str, stated: int | None, depth: int) -> Reading:

@@ -1,6 +1,7 @@
 """Makes a message's template by masking what varies from one occurrence to the next."""
 
 import re
+from unicodedata import normalize
 
 from copilot.analysis.logs.stamps import MONTH, WEEKDAY, ZONE
 
@@ -35,6 +36,12 @@ _TERM = re.compile(
     r"|(?i:s3|ec2|k8s|oauth2|http2|ipv[46]|utf-?8|x509|sha\d{1,3}|md5|base64|[45]xx|p9\d)"
 )
 _ROUTE_CUE = re.compile(rf"\b{METHOD} \"?$")
+_PEER_CUE = re.compile(
+    r"(?:dial (?:tcp|udp)[46]?:?(?: lookup)?|[Cc]onnect(?:ing|ion)? to|ECONNREFUSED|ENOTFOUND) "
+    r"(?P<host>[\w.-]+:)?$"
+)
+_DOTTED = re.compile(r"[A-Za-z_-]+(?:\.[A-Za-z_-]+)+")
+_MIXED_CASE = re.compile(r"(?<![A-Za-z])(?=[A-Za-z]{10})[a-z]*+(?:[A-Z]++[a-z]++){2,}+[A-Z]*+")
 _PRIVATE_KEY = r"\w++(?==)(?:(?<=user|name|host|mail)|(?<=id)|(?<=login)|(?<=account))"
 _TELLING_KEY = r"(?:code|msg|message|event|action|op|error|err|reason|status|result|method)"
 _ANY_SETTING = re.compile(rf"\b(?!{_TELLING_KEY}=)(\w+=)(?:[A-Za-z_][\w-]*+(?!=)|\"[^\"]*\")")
@@ -52,8 +59,11 @@ def template_of(message: str, *, detailed: bool) -> str:
     """A `detailed` template, for warnings and errors, keeps codes, routes and most settings."""
     if len(message) > LONGEST_MESSAGE:
         message = message[:LONGEST_MESSAGE].rpartition(" ")[0] + " …"
-    text = " ".join(message.replace(_HOLE, "").split())
+    text = " ".join(normalize("NFC", message).replace(_HOLE, "").split())
+    if _DOTTED.fullmatch(text):  # An event's name, such as payment.declined.
+        return text
     text = _PIECE.sub(_detailed_piece if detailed else _piece, text)
+    text = _MIXED_CASE.sub(_unless_random, text)
     if "=" in text:
         text = (_PRIVATE_SETTING if detailed else _ANY_SETTING).sub(rf"\1{_HOLE}", text)
     text = _UNIT.sub(_HOLE, _CALENDAR.sub("", text))
@@ -65,6 +75,15 @@ def route_of(target: str) -> str:
     """A request's path without its query, and with its ids masked."""
     path = re.sub(r"^\w+://[^/]*|[?#].*", "", target)
     return re.sub(r"(?<=/)(?!v\d\b)[^/\d@%]*+[\d@%][^/]*", MASK, path)
+
+
+def _unless_random(match: re.Match[str]) -> str:
+    """An id may happen to hold no digit. A name in camel case has fewer capitals, more vowels."""
+    word = match[0]
+    capitals, vowels = sum(map(str.isupper, word)), sum(map(word.lower().count, "aeiou"))
+    changes = len(re.findall(r"[a-z](?=[A-Z])|[A-Z](?=[a-z])", word))
+    is_random = changes >= 5 and vowels <= 0.3 * len(word) < capitals
+    return _HOLE if is_random and not _EXCEPTION.fullmatch(word) else word
 
 
 def _piece(match: re.Match[str]) -> str:
@@ -88,8 +107,19 @@ def _detailed_piece(match: re.Match[str]) -> str:
     is_code = (_CODE.fullmatch(piece) and _CODE_CUE.search(before)) or (
         _STATUS.fullmatch(piece) and _STATUS_CUE.search(before)
     )
-    if _CLASS.fullmatch(piece):
+    if _CLASS.fullmatch(piece) or _says_what_failed(match):
         return piece
     if (is_code and not _AMOUNT.match(match.string, match.end())) or _TERM.fullmatch(piece):
         return piece
     return _piece(match)
+
+
+def _says_what_failed(match: re.Match[str]) -> bool:
+    """The name or port of a peer that was out of reach, or the subject of `db.connect failed`."""
+    piece = match[0]
+    if not (piece.isdigit() or _DOTTED.fullmatch(piece)):
+        return False
+    if not match.start():
+        return not piece.isdigit() and match.string.startswith((" fail", ": "), match.end())
+    peer = _PEER_CUE.search(match.string, max(match.start() - 100, 0), match.start())
+    return bool(peer and bool(peer["host"]) == piece.isdigit())

@@ -9,10 +9,15 @@ REQUEST = re.compile(rf"\b({METHOD}) +\"?((?:/|https?://)[^\s\"]*)")
 
 # After the request, as in the common log format; or as Rails, HAProxy and Gin place it.
 _STATUS = re.compile(
-    rf"(?:HTTP/[\d.]+\"?|{METHOD} /\S*|^Completed| \d+(?:/[+-]?\d+){{4}}|^\|)"
+    rf"(?:HTTP/[\d.]+\"?|{METHOD} /\S*|^Completed| \d+(?:/[+-]?\d+){{4}}|^\||^\"-\")"
     r" (\d{3}|0)(?![\w.]| ms\b)"
 )
-_NAMED_STATUS = re.compile(r"(?:[Ss]tatus(?:[ _]?[Cc]ode)?|responded)\"?[=: ]+\"?(\d{1,3})\b")
+_NAMED_STATUS = re.compile(
+    r"(?:[Ss]tatus(?:[ _]?[Cc]ode)?|responded|method=\w+ .{0,200}?\bcode)\"?[=: ]+\"?(\d{1,3})\b"
+)
+_STATUS_NEARBY = re.compile(
+    r"(?:^|[A-Z]/| [-=]+> | - (?=\d+ \d+B ))(\d{3})(?=$| (?![kKM]?[Bb]\b|bytes|[mµn]?s\b))"
+)
 _COLUMN = re.compile(r"(?<= )(?:-|-?[\d.]+)(?= |$)")
 _STATUS_COLUMN = re.compile(r"(?<= )(?!443)([1-5]\d\d)(?= [\d-])")
 
@@ -25,6 +30,8 @@ def read_message(
     status = _STATUS.search(message)
     if request and not status and len(_COLUMN.findall(message)) > 5:
         status = _STATUS_COLUMN.search(message)  # IIS and load balancers
+    if request and not status:
+        status = _STATUS_NEARBY.search(message)  # Tornado, Squid, chi and hand-written lines
     if status and request and (stated is None or stated <= levels.INFO):
         level = with_status(stated, status[1])
         return request_template(request[1], request[2], status[1]), level, [status[1]]

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 import numpy as np
 
 from copilot.analysis.logs.bits import Integers
+from copilot.analysis.logs.events import untimed_notes
 from copilot.analysis.logs.index import LogIndex
 from copilot.analysis.logs.matching import Matcher
 from copilot.analysis.logs.ranking import ranked, trend
@@ -116,14 +117,13 @@ class Search:
         coverage = self._coverage()
         signatures = [self._signature(kind, coverage) for kind in self._samples]
         first, last = map(_moment, self._covers)
-        notes = []
-        if untimed := int(self._untimed.sum()):
-            notes.append(f"{untimed} events have no time, so they count in any window.")
+        total = sum(signature.count for signature in signatures)
+        notes = untimed_notes(int(self._untimed.sum()), total)
         if first and _LEAST_COVERAGE <= coverage < 0.9:
             notes.append(f"Trends compare rates with the data since {iso(first)}, when it begins.")
         return LogReport(
             ranked(signatures),
-            total_events=sum(signature.count for signature in signatures),
+            total_events=total,
             left_out=dict(self._left_out),
             covers=(first, last) if first and last else None,
             notes=tuple(notes),

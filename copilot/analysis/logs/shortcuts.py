@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from unicodedata import normalize
 
 from copilot.analysis.logs.forms import Form
 from copilot.analysis.logs.levels import NAMES, WARN
@@ -34,7 +35,7 @@ class Shortcut:
         """The form of all these skeletons, given one's. None if an ignored word matters."""
         match = self.pattern.fullmatch(skeleton)
         assert match
-        words = [word.decode("utf-8", "replace") for word in match.groups()]
+        words = [normalize("NFC", word.decode("utf-8", "replace")) for word in match.groups()]
         names = {word for word, merged in zip(words, self.merged, strict=True) if merged}
         shown = _TEXT_RUN.findall(f"{form.template} {form.origin} {form.stream} {form.service}")
         if not (set(words) - names).isdisjoint(shown):

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from datetime import tzinfo
 from typing import Literal
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -56,10 +57,10 @@ _DATES = (
     rf"(?P<day1>\d\d?)[-/ ](?P<name1>{MONTH})[-/ ](?P<year1>\d{{4}}|\d\d)",
     rf"(?P<name2>{MONTH}) {{1,2}}(?P<day2>\d\d?)(?:,? (?P<year2>\d{{4}}))?",
     r"(?P<day3>\d\d?)\.(?P<month3>\d\d?)\.(?P<year3>\d{4})",
-    r"(?P<first4>\d\d?)[-/](?P<other4>\d\d?)[-/](?P<year4>\d{4})",
-    r"(?P<year5>\d\d)[-/](?P<month5>\d\d)[-/](?P<day5>\d\d)",
+    r"(?P<first4>\d\d?)[-/](?P<middle4>\d\d?)[-/](?P<last4>\d{4}|\d\d(?=,? +\d\d?:))",
+    r"(?P<first5>\d\d)[-/](?P<middle5>\d\d)[-/](?P<last5>\d\d)",
     r"(?P<year6>(?:20)?\d\d)(?P<month6>[01]\d)(?P<day6>[0-3]\d)",
-    r"(?P<month7>[01]\d)[-./]?(?P<day7>[0-3]\d)(?= \d\d:)",
+    r"(?P<month7>[01]\d)[-./]?(?P<day7>[0-3]\d)(?=[ |]\d\d:)",
 )
 _CLOCK = (
     r"(?:(?P<hour0>\d\d?)(?::|[.-](?=\d\d[.-]\d))(?P<minute0>\d\d?)(?:[:.-](?P<second0>\d\d?))?"
@@ -67,12 +68,14 @@ _CLOCK = (
     r"(?:[.,:]\d{1,9})?(?!\d)(?: ?(?P<half0>[AaPp])[Mm]\b)?"
 )
 _OFFSET = (
-    r"(?: ?(?:UTC|GMT)?(?P<sign0>[+-])(?P<hours0>[01]\d)(?::?(?P<minutes0>[0134][05]))?(?![\w-])"
-    rf"(?: [A-Z]{{3,4}}(?= m=))?| ?(?P<zone0>{ZONE}|z)\b)?"
+    r"(?: ?(?:UTC|GMT)?(?P<sign0>[+-])(?P<hours0>[01]\d|\d(?=:[03]0))"
+    r"(?::?(?P<minutes0>[0134][05]))?(?![\w-])"
+    rf"(?: [A-Z]{{3,4}}(?= m=))?| ?(?P<zone0>{ZONE}|z)\b"
+    r"| (?P<region0>(?:Africa|America|Asia|Atlantic|Australia|Europe|Pacific|US)/[A-Za-z_/-]+))?"
 )
 STAMP = re.compile(
     rf"(?=\d|[A-Za-z]{{3,9}}  ?\d)(?<!\d)(?:{'|'.join(_DATES)})"
-    rf"(?:[Tt_:-]|,? {{1,2}}| - ){_CLOCK}{_OFFSET}"
+    rf"(?:[Tt_:|\t-]|,? {{1,2}}| - ){_CLOCK}{_OFFSET}"
     r"(?(name2)(?(year2)|(?: (?P<year8>(?:19|20)\d\d)\b)?))",
     re.ASCII,
 )
@@ -90,6 +93,7 @@ class Layout:
     half: Literal["a", "p"] | None = None
     sign: int = 0
     zone: str | None = None
+    region: tzinfo | None = None
 
 
 def layout_at(text: str) -> Layout | None:
@@ -110,4 +114,14 @@ def layout_at(text: str) -> Layout | None:
         half=None if "half" not in words else "a" if words["half"] in "Aa" else "p",
         sign={"+": 1, "-": -1}.get(words.get("sign", ""), 0),
         zone=words.get("zone", "").upper() or None,
+        region=_region(words["region"]) if "region" in words else None,
     )
+
+
+def _region(name: str) -> tzinfo | None:
+    from zoneinfo import ZoneInfo
+
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        return None

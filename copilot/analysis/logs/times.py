@@ -6,6 +6,7 @@ import numpy as np
 
 from copilot.analysis.logs.bits import Integers
 from copilot.analysis.logs.block import Block
+from copilot.analysis.logs.date_order import DateOrder, month_start
 from copilot.analysis.logs.stamps import AMBIGUOUS_ZONES, ZONE_HOURS, Layout, layout_at
 
 NO_TIME = 0
@@ -22,8 +23,8 @@ class TimeReader:
         self.zone = zone
         self.latest = latest
         self.assumptions: dict[str, None] = {}
-        self._day_first = False
-        self._offsets: dict[int, int] = {}
+        self.dates = DateOrder()
+        self._offsets: dict[tuple[tzinfo | None, int], int] = {}
 
     def read(self, block: Block, places: Integers) -> Integers:
         """The times that start at these places. They should mostly be spelled alike."""
@@ -46,35 +47,24 @@ class TimeReader:
         fields = {name: _number(block, at, offsets) for name, offsets in layout.digits.items()}
         if "epoch" in fields:
             return fields["epoch"]
-        month, day = self._month_and_day(fields, layout)
+        if "first" in fields:
+            parts = np.array([fields[name] for name in ("first", "middle", "last")])
+            fields["year"], fields["month"], fields["day"] = self.dates.read(parts, self.latest)
+        day = fields["day"]
+        month = np.full_like(day, layout.month) if layout.month else fields["month"]
         hour = fields["hour"] % 12 + 12 * (layout.half == "p") if layout.half else fields["hour"]
         in_month = (day - 1) * _DAY + hour * 3600 + fields["minute"] * 60 + fields.get("second", 0)
         if "year" in fields:
-            year = fields["year"] + (2000 if len(layout.digits["year"]) == 2 else 0)
+            year = fields["year"] + 2000 * (fields["year"] < 100)
         else:
             latest = self.latest + timedelta(days=1)
-            year = latest.year - (_month_start(latest.year, month) + in_month > latest.timestamp())
+            year = latest.year - (month_start(latest.year, month) + in_month > latest.timestamp())
             self.assumptions["Times without a year are taken to be in the latest that fits."] = None
-        wall = _month_start(year, month) + in_month
+        wall = month_start(year, month) + in_month
         valid = (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31) & (hour <= 24)
         valid &= (wall > 2 * _DAY) & (wall < _LATEST - 2 * _DAY)
         wall = np.where(valid, wall, 2 * _DAY)
         return np.where(valid, wall - self._offset(wall, fields, layout), NO_TIME)
-
-    def _month_and_day(
-        self, fields: dict[str, Integers], layout: Layout
-    ) -> tuple[Integers, Integers]:
-        if layout.month:
-            return np.full_like(fields["day"], layout.month), fields["day"]
-        if "first" not in fields:
-            return fields["month"], fields["day"]
-        first, other = fields["first"], fields["other"]
-        self._day_first |= bool((first > 12).any())
-        if self._day_first:
-            return other, first
-        if (other <= 12).all():
-            self.assumptions["Dates such as 01/02/2027 are read with the month first."] = None
-        return first, other
 
     def _offset(self, wall: Integers, fields: dict[str, Integers], layout: Layout) -> Integers:
         if layout.sign:
@@ -86,23 +76,25 @@ class TimeReader:
                 note = f"{layout.zone} is read as UTC{hours:+g}; if it is not, set --log-timezone."
                 self.assumptions[note] = None
             return np.full_like(wall, int(hours * 3600))
-        if not layout.zone:
-            name = self.zone or f"the local zone, {self._local(int(wall[0])).tzname()}"
+        if not layout.zone and not layout.region:
+            name = self.zone or f"the local zone, {_local(int(wall[0]), None).tzname()}"
             self.assumptions[f"Times without a zone are read in {name} (--log-timezone)."] = None
         quarters, which = np.unique(wall // _QUARTER_HOUR, return_inverse=True)
-        return np.take(list(map(self._offset_at, (quarters * _QUARTER_HOUR).tolist())), which)
+        zone, starts = layout.region or self.zone, (quarters * _QUARTER_HOUR).tolist()
+        return np.take([self._offset_at(start, zone) for start in starts], which)
 
-    def _offset_at(self, wall: int) -> int:
-        if wall not in self._offsets:
-            self._offsets[wall] = wall - int(self._local(wall).timestamp())
-        return self._offsets[wall]
+    def _offset_at(self, wall: int, zone: tzinfo | None) -> int:
+        if (zone, wall) not in self._offsets:
+            self._offsets[zone, wall] = wall - int(_local(wall, zone).timestamp())
+        return self._offsets[zone, wall]
 
     def _is_own_zone(self, name: str, wall: int) -> bool:
-        return name in AMBIGUOUS_ZONES and self._local(wall).tzname() == name
+        return name in AMBIGUOUS_ZONES and _local(wall, self.zone).tzname() == name
 
-    def _local(self, wall: int) -> datetime:
-        moment = (_EPOCH + timedelta(seconds=wall)).replace(tzinfo=self.zone)
-        return moment if self.zone else moment.astimezone()
+
+def _local(wall: int, zone: tzinfo | None) -> datetime:
+    moment = (_EPOCH + timedelta(seconds=wall)).replace(tzinfo=zone)
+    return moment if zone else moment.astimezone()
 
 
 def _number(block: Block, at: Integers, offsets: tuple[int, ...]) -> Integers:
@@ -111,11 +103,6 @@ def _number(block: Block, at: Integers, offsets: tuple[int, ...]) -> Integers:
         number *= 10
         number += block.bytes[offset:].take(at) & 15
     return number
-
-
-def _month_start(year: Integers | int, month: Integers) -> Integers:
-    months = (year - 1970) * 12 + month - 1
-    return np.asarray(months, "datetime64[M]").astype("datetime64[s]").astype(np.int64)
 
 
 def _compare(block: Block, at: Integers, layout: Layout) -> tuple[Integers, Integers]:

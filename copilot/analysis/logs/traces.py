@@ -11,30 +11,34 @@ from copilot.analysis.logs.masking import EXCEPTION_NAME
 _ROLES = re.compile(
     r"(?P<FRAME>\s*(?:at (?:async |new )?(?P<function>[^\s(]+)(?: \[as \w+\])?(?: ?\(.*|(?<=\d))"
     r"|File \"(?P<file>[^\"]+)\", line \d+(?:, in (?P<scope>\S+))?.*"
-    r"|(?:from )?(?P<script>\S+\.rb):\d+:in .*|#\d+ (?:\{main\}|\S+\(\d+\): (?P<call>[^(]+).*)"
+    r"|(?:from )?(?P<script>\S+\.rb):\d+:in (?!.*': .*\)$).*"
+    r"|#\d+ (?:\{main\}|\S+\(\d+\): (?P<call>[^(]+).*)"
     r"|\.\.\. \d+ (?:more|common frames omitted)|--- End of .*)$|\s+\S+\.(?:go|s):\d+(?: .*)?$)"
     r"|(?P<TRACEBACK>[\s+]*(?:Exception Group )?Traceback \(most recent call last\))"
     r"|(?P<CRASH>panic: |fatal error: |Exception in thread |Unhandled exception\b"
-    r"|thread '.*' panicked at)"
+    r"|thread '.*' panicked at|\S+\.rb:\d+:in )"
+    r"|(?P<SOURCE>(?:/|file:|[A-Z]:\\)\S+\.[cm]?[jt]s:\d+$|node:\S+:\d+$)"
     r"|(?P<CAUSE>\s*(?:Caused by: |---> |\[cause\]: ))"
     r"|(?P<BRIDGE>During handling of the above|The above exception was the direct)"
     r"|(?P<DETAIL>goroutine \d+ .*\]:$|\[signal |exit status \d+$|Node\.js v\d|[Ss]tack ?\w*trace:$"
     r"|runtime stack:|(?:DETAIL|HINT|STATEMENT|CONTEXT|QUERY):  |-----END |[A-Za-z0-9+/=]{60,}$"
-    r"|\[SQL: |\[parameters: |\(Background on this error)"
+    r"|\[SQL: |\[parameters: |\(Background on this error|\s*\^+$|note: .*RUST_BACKTRACE)"
     rf"|(?P<EXCEPTION>\s*(?:Uncaught )?{EXCEPTION_NAME}(?: \[\w+\]| \(\w+\))?(?::|$)"
-    r"|(?:[a-z_]\w*\.)+[A-Z]\w*: |KeyboardInterrupt$|SystemExit\b)"
+    r"|(?:[a-z_]\w*\.)+[A-Z][\w$]*: |KeyboardInterrupt$|SystemExit\b)"
     r"|(?P<CALL>(?:created by )?(?P<go>panic(?=\()|[\w./@%-]+\.(?:\(\*?[\w\[\].]+\)\.)?[\w.\[\]-]+)"
     r"(?:\([^()]*\))?(?: in goroutine \d+)?$)"
     r"|(?P<OPENING>[{\[]$)|(?P<CLOSING>[}\]],?$)"
 )
 _LIBRARY = re.compile(
     r"site-packages|dist-packages|/lib/python|<frozen|node_modules|node:|\(internal/|/gems/|/vendor/"
+    r"|/rustc/|/\.cargo/"
     r"|^\s*at (?:java|javax|jakarta|jdk|sun|com\.sun|scala|kotlin|System|Microsoft"
     r"|org\.(?:springframework|hibernate|postgresql)|com\.zaxxer)[./]"
     r"|^(?:created by |panic\(|(?:runtime|net/http|sync|reflect|testing)[./])"
 )
 _LONGEST_DOCUMENT = 500_000
 _IN_TRACE = (Role.FRAME, Role.TRACEBACK, Role.CRASH)
+_STARTS = (Role.HEAD, Role.CRASH, Role.SOURCE, Role.OPENING, Role.PARTIAL, Role.BATCH)
 
 
 def role_of(message: str) -> tuple[Role, str, bool]:
@@ -76,8 +80,12 @@ class Event:
         if self.head.role is Role.OPENING:
             is_open = self.last is not Role.CLOSING and self.size < _LONGEST_DOCUMENT
             return is_open and (line.indent > 0 or role is Role.CLOSING)
-        if role in (Role.HEAD, Role.CRASH, Role.OPENING, Role.PARTIAL, Role.BATCH):
+        if role in _STARTS:
             return False
+        if self.head.role is Role.SOURCE and not self.exception:
+            return following is Role.DETAIL if self.size == 1 else role is not Role.PLAIN
+        if self._awaits_message():
+            return True
         if self.in_traceback:
             return role is not Role.TRACEBACK
         if role is Role.TRACEBACK:
@@ -103,13 +111,17 @@ class Event:
             return line.indent > self.head.indent and not hides_error and not is_own_line
         return True
 
+    def _awaits_message(self) -> bool:
+        """Rust gives the reason for a panic on the next line."""
+        return self.size == 1 and self.last is Role.CRASH and self.head.template.endswith(":")
+
     def _is_open(self) -> bool:
         return not self.frames or bool(self.cause)
 
     def add(self, line: Form) -> None:
         role = line.role
         self.is_document |= role in (Role.OPENING, Role.PARTIAL, Role.BATCH)
-        self.is_trace |= role in _IN_TRACE
+        self.is_trace |= role in _IN_TRACE or (self.head.role is Role.SOURCE and self.size > 0)
         if role is Role.TRACEBACK:
             self.in_traceback = self.is_python = True
             self.cause, self.frames = self.cause or self.exception, []
@@ -119,7 +131,7 @@ class Event:
             self.exception = line.template
         elif role is Role.CAUSE:
             self.cause = line.template
-        elif role is Role.INDENTED and self.size == 1:
+        elif self._awaits_message() or (role is Role.INDENTED and self.size == 1):
             self.detail = line.template
         if line.origin and (self.size or role is Role.FRAME):
             self.frames.append(line)
@@ -132,7 +144,8 @@ class Event:
         if self.is_document:
             return head._replace(role=Role.BATCH)
         title = "" if head.role is Role.TRACEBACK and self.exception else head.template
-        parts = dict.fromkeys(filter(None, (title, self.detail, self.exception, self.cause)))
+        lead = () if head.role is Role.SOURCE and self.exception else (title, self.detail)
+        parts = dict.fromkeys(filter(None, (*lead, self.exception, self.cause)))
         frames = self.frames[::-1] if self.is_python else self.frames
         own = [frame for frame in frames if not frame.in_library] or frames
         return head._replace(
