@@ -89,7 +89,8 @@ def assess(
         )
         traffic = next((series for series in own if series.metric == "request_rate"), None)
         readings = [reading for series in own if (reading := judge(series, now, window, traffic))]
-        status, reason = _status(readings, complete=not report.gaps)
+        spared = report.gaps_concern is not None and service not in report.gaps_concern
+        status, reason = _status(readings, complete=spared or not report.gaps)
         healths[service] = Health(service, status, readings, reason)
     return healths
 

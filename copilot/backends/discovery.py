@@ -1,4 +1,4 @@
-"""A catalogue that learns its services from the metrics source, and remembers them in a file."""
+"""A catalogue that learns its services from the sources, and remembers them in a file."""
 
 import contextlib
 import hashlib
@@ -7,12 +7,16 @@ import os
 import time
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 
 from copilot.backends.catalogue import Catalogue
 from copilot.backends.settings import Site
+from copilot.backends.together import each, time_share
+from copilot.errors import BackendError
 from copilot.records import Service
 
 FRESH_SECONDS = 600
+MOST_FROM_LOGS = 500
 
 
 @dataclass(frozen=True)
@@ -37,13 +41,17 @@ class DiscoveredCatalogue(Catalogue):
         """`key` holds every setting that bears on the survey: another key is another file."""
         super().__init__(complete=False)
         self._survey, self._site = survey, site
-        self._file = site.cache / f"services-{hashlib.sha256(key.encode()).hexdigest()[:16]}.json"
+        self._key = key
         self._others: list[Service] = []
-        self._saved_at = self._data_time = 0.0
+        self._log_names: Callable[[], Awaitable[list[str]]] | None = None
         self.found: list[Found] = []
         self.failed = False
         self._read()
-        self._rebuild()
+
+    def include_logged(self, names: Callable[[], Awaitable[list[str]]], key: str) -> None:
+        """Discover the services that a log server knows too, such as workers without metrics."""
+        self._log_names, self._key = names, self._key + key
+        self._read()
 
     def include(self, services: Iterable[Service]) -> None:
         """Add services that another source knows."""
@@ -55,14 +63,36 @@ class DiscoveredCatalogue(Catalogue):
         if self._is_fresh() and not again:
             return
         try:
-            self.found = await self._survey()
+            measured, logged = await each(lambda ask: ask(), (self._survey, self._logged))
         except BaseException:  # a time-out too
             self.complete, self.failed = False, True
             raise
+        self.found = [*measured, *self._unclaimed(logged, measured)]
         self._saved_at, self._data_time = time.time(), self._site.clock.now().timestamp()
         self.complete, self.failed = True, False
         self._rebuild()
         self._write()
+
+    async def _logged(self) -> list[Found]:
+        """An extra: a log server that fails will say so when its logs are asked for."""
+        with time_share(0.3), contextlib.suppress(BackendError):
+            names = await self._log_names() if self._log_names else []
+            return [Found(name, "logs", "", "") for name in names[:MOST_FROM_LOGS]]
+        return []
+
+    def _unclaimed(self, logged: list[Found], measured: list[Found]) -> list[Found]:
+        """Those that are not another service's name in the logs."""
+        taken = {name for found in measured for name in (found.name, found.value)}
+        for name, table in self._site.services.items():
+            own = table.logs.values() if isinstance(table.logs, dict) else [table.logs]
+            taken.update(filter(None, (name, *table.aliases, *own)))
+        folded = set(map(str.casefold, taken))
+        return [found for found in logged if found.name.casefold() not in folded]
+
+    @property
+    def _file(self) -> Path:
+        digest = hashlib.sha256(self._key.encode()).hexdigest()
+        return self._site.cache / f"services-{digest[:16]}.json"
 
     def _is_fresh(self) -> bool:
         # With --now the data's clock differs from ours, and other services existed then.
@@ -82,12 +112,16 @@ class DiscoveredCatalogue(Catalogue):
         self._replace(services[name] for name in sorted(services))
 
     def _read(self) -> None:
+        self.found = []
+        self._saved_at = self._data_time = 0.0
+        self.complete = False
         # A missing or damaged file only costs a discovery.
         with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
             saved = json.loads(self._file.read_bytes())
             found = [Found(**{**item, "calls": tuple(item["calls"])}) for item in saved["found"]]
             self._saved_at, self._data_time = float(saved["saved_at"]), float(saved["data_time"])
             self.found, self.complete = found, self._is_fresh()
+        self._rebuild()
 
     def _write(self) -> None:
         found = [asdict(item) for item in self.found]

@@ -141,7 +141,8 @@ class HttpSource:
             if "CERTIFICATE_VERIFY_FAILED" in str(error):
                 message = f"{self.label} has a certificate that we do not trust; set ca_bundle"
                 raise RefusedError(message, 495) from None
-            raise _NeverLeftError(f"cannot connect to {self.label}: {_cause(error)}") from None
+            problem = f"cannot connect to {self.label}: {_cause(error)}"
+            raise _NeverLeftError(f"{problem}; check the url, and that it is running") from None
         except httpx.InvalidURL as error:
             raise RefusedError(f"{self.label}: {error}", 400) from None
         except httpx.HTTPError as error:

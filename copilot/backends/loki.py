@@ -50,6 +50,8 @@ class Loki(HttpSource):
         tenant = {"X-Scope-OrgID": settings.tenant} if settings.tenant else {}
         super().__init__("Loki", settings, site, headers=tenant)
         self._settings = settings
+        own = settings.service_label
+        self._service_labels = (own,) if own else _SERVICE_LABELS
 
     def load(self, progress: Progress) -> None:
         super().load(progress)
@@ -68,7 +70,7 @@ class Loki(HttpSource):
 
     async def check(self) -> str:
         labels = await self.ask("labels", {}, [])
-        wanted = [self._settings.service_label] if self._settings.service_label else _SERVICE_LABELS
+        wanted = self._service_labels
         with self.reading():
             found = [label for label in wanted if label in (labels or ())]
         if not found:
@@ -76,6 +78,19 @@ class Loki(HttpSource):
                 f"{self.label} has no label {' or '.join(wanted)}; check service_label and tenant"
             )
         return f"services are named by {', '.join(found)}"
+
+    async def service_names(self) -> list[str]:
+        """Those of the last day, under the first usual label that has any."""
+        now, scope = self._site.clock.now(), matchers(self._settings.selector)
+        start, end = (int(t.timestamp()) * 10**9 for t in (now - timedelta(days=1), now))
+        within: dict[str, str | int] = {"start": start, "end": end}
+        within |= {"query": f"{{{scope}}}"} if scope else {}
+        for label in self._service_labels:
+            values = await self.ask(f"label/{label}/values", within, [])
+            with self.reading():
+                if names := [str(name) for name in values or () if name != "unknown_service"]:
+                    return names
+        return []
 
     async def ask(self, path: str, parameters: Mapping[str, str | int], gaps: list[str]) -> Any:
         too_long_for_a_url = len(str(parameters.get("query"))) > 2000
@@ -95,8 +110,7 @@ class Loki(HttpSource):
             choices = [matchers(selector[0])]
         else:
             test = f"=~{quote(any_of(selector))}" if selector[1:] else f"={quote(selector[0])}"
-            labels = [settings.service_label] if settings.service_label else _SERVICE_LABELS
-            choices = [label + test for label in labels]
+            choices = [label + test for label in self._service_labels]
         streams = [f"{{{joined(choice, matchers(settings.selector))}}}" for choice in choices]
         return [_Reader(self, settings, stream, self._site.clock.now()) for stream in streams]
 

@@ -2,16 +2,19 @@
 
 import re
 import time
+from datetime import timedelta
 from urllib.parse import quote
 
 from pydantic import AliasChoices, Field
 
 from copilot.backends import remote_logs
+from copilot.backends.discovery import MOST_FROM_LOGS
 from copilot.backends.http import Connection, HttpSource
 from copilot.backends.opensearch_clauses import either, every
 from copilot.backends.opensearch_fields import USUAL, Fields, plain
 from copilot.backends.opensearch_reader import Reader
 from copilot.backends.settings import Labels, Site, Texts
+from copilot.clock import iso
 from copilot.errors import BackendError
 from copilot.records import Json, LogQuery, LogReport, Progress
 
@@ -52,6 +55,27 @@ class OpenSearch(HttpSource):
         return "; ".join(
             f"{role} in {', '.join(names) or 'no field'}" for role, names in found.items()
         )
+
+    async def service_names(self) -> list[str]:
+        """Those of the last day, busiest first, in the first usual field that has any."""
+        index = ",".join(self._settings.index)
+        if "{service}" in index:
+            return []
+        fields, now = await self._fields(index), self._site.clock.now()
+        day = {"gte": iso(now - timedelta(days=1)), "format": "strict_date_optional_time"}
+        clauses = [_equal(fields, [f], [v]) for f, v in self._settings.selector.items()]
+        clauses.append(either([{"range": {name: day}} for name in fields.holding("time")]))
+        terms = {
+            str(place): {"terms": {"field": field, "size": MOST_FROM_LOGS}}
+            for place, field in enumerate(
+                filter(None, map(fields.exact, fields.holding("service")))
+            )
+        }
+        search = {"size": 0, "query": every(*clauses), "aggs": terms}
+        reply = await self.request("POST", f"/{quote(index, safe='*,')}/_search", json=search)
+        with self.reading():
+            found = (reply.body["aggregations"][place]["buckets"] for place in terms)
+            return [str(bucket["key"]) for bucket in next(filter(None, found), [])]
 
     async def _reader(self, service: str) -> Reader:
         selector = self._site.selector(service, "logs")

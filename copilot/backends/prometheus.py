@@ -12,7 +12,7 @@ from typing import NamedTuple
 from copilot.backends.discovery import DiscoveredCatalogue
 from copilot.backends.prometheus_api import PrometheusApi, lacking
 from copilot.backends.prometheus_presets import ERRORS, UNJUDGED, Convention
-from copilot.backends.prometheus_results import Gathered, Values, some
+from copilot.backends.prometheus_results import Gathered, Values
 from copilot.backends.prometheus_settings import Settings
 from copilot.backends.promql import any_of, joined, quote
 from copilot.backends.settings import Site
@@ -81,7 +81,8 @@ class Prometheus(PrometheusApi):
         groups, grid, got = self._groups(services), self._grid(start, end), Gathered()
         metrics = dict.fromkeys(name for group in groups for name in self._queries(group))
         await each(lambda metric: self._gather_in_time(metric, groups, grid, got), metrics)
-        got.gaps += await self._thinly_sampled(groups, grid, got)
+        thin = await self._thinly_sampled(groups, grid, got)
+        got.lack("samples", thin, "are too far apart; raise rate_window")
         if ERRORS in metrics:
             got.work_out_error_rates()
         elif await self._own_ratio_works(grid, got):
@@ -94,7 +95,7 @@ class Prometheus(PrometheusApi):
             for metric, values in got.public(service).items()
             for ceiling in [got.ceilings.get(service) if metric == "latency_p95_ms" else None]
         ]
-        return MetricReport(series, tuple(dict.fromkeys(got.gaps)))
+        return got.report(series)
 
     async def _discover_for(self, services: Sequence[str]) -> None:
         """After a failed discovery, "all services" were only those known then, so ask anew."""
@@ -243,8 +244,7 @@ class Prometheus(PrometheusApi):
         count = "max by ($label) (count_over_time(%s{$selector}[%ds])) > 2"
         templates = [count % (g.convention.requests, grid.step * grid.points) for g in groups]
         rows, _ = await self._rows(templates, groups, grid, instant=True)
-        thin = sorted(silent & {row.service for row in rows})
-        return [f"samples of {some(thin)} are too far apart; raise rate_window"] if thin else []
+        return sorted(silent & {row.service for row in rows})
 
 
 def _on_grid(points: list[tuple[float, str]], grid: _Grid) -> Values:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from copilot.backends.prometheus_presets import ERRORS, UNJUDGED
+from copilot.records import MetricReport, Series
 
 Values = list[float | None]
 
@@ -16,10 +17,22 @@ class Gathered:
         self.ceilings: dict[str, float] = {}
         self.failed: set[str] = set()
         self.gaps: list[str] = []
+        """Those that concern every service."""
+        self.own_gaps: dict[str, Sequence[str]] = {}
+        """The others, each with the services that it is about."""
 
     def fail(self, metric: str, how: str) -> None:
         self.failed.add(metric)
         self.gaps.append(f"the query for {metric.lstrip('_')} {how}")
+
+    def lack(self, what: str, services: Sequence[str], why: str) -> None:
+        if services:
+            more = f" and {len(services) - 3} more" if len(services) > 3 else ""
+            self.own_gaps[f"{what} of {', '.join(services[:3])}{more} {why}"] = services
+
+    def report(self, series: Sequence[Series]) -> MetricReport:
+        concerned = None if self.gaps else frozenset().union(*self.own_gaps.values())
+        return MetricReport(series, tuple(dict.fromkeys([*self.gaps, *self.own_gaps])), concerned)
 
     def work_out_error_rates(self) -> None:
         """With traffic, no error series means no errors, provided that requests have a status."""
@@ -36,8 +49,7 @@ class Gathered:
                     min(1.0, (bad or 0) / every) if every else None
                     for bad, every in zip(errors, total, strict=True)
                 ]
-        if blind:
-            self.gaps.append(f"errors of {some(blind)} are unknown; check status_label")
+        self.lack("errors", blind, "are unknown; check status_label")
 
     def fill_error_rates(self) -> None:
         """The user's own ratio is empty while there is traffic but no error series."""
@@ -54,16 +66,11 @@ class Gathered:
         busy = [s for s, metrics in self.values.items() if _sum(metrics.get("request_rate", []))]
         for metric, key in keys.items():
             bare = [service for service in busy if metric not in self.values[service]]
-            if bare and metric not in self.failed:
-                self.gaps.append(f"{metric} of {some(bare)} is unknown: nothing matches {key}")
+            if metric not in self.failed:
+                self.lack(metric, bare, f"is unknown: nothing matches {key}")
 
     def public(self, service: str) -> dict[str, Values]:
         return {m: values for m, values in sorted(self.values[service].items()) if m[:1] != "_"}
-
-
-def some(services: Sequence[str]) -> str:
-    more = len(services) - 3
-    return ", ".join(services[:3]) + (f" and {more} more" if more > 0 else "")
 
 
 def _sum(values: Values) -> float:

@@ -60,6 +60,8 @@ def open_configured(
     if metrics := opened.get("metrics"):
         catalogue = metrics.catalogue
         catalogue.include(known)
+        if names := getattr(opened.get("logs"), "service_names", None):
+            catalogue.include_logged(names, repr(settings.logs))
     else:
         catalogue = Catalogue([*known, *configured_services(site)], complete=False)
     return Sources(catalogue, **{str(kind): source for kind, source in opened.items()})

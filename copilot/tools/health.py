@@ -10,9 +10,10 @@ import anyio
 from pydantic import Field
 
 from copilot.analysis.changes import HISTORY
-from copilot.analysis.health import Health, assess, deploy_before
+from copilot.analysis.health import Health, Status, assess, deploy_before
 from copilot.analysis.metrics import KNOWN
 from copilot.analysis.suspects import Graph, Suspect, rank
+from copilot.backends.together import each
 from copilot.clock import iso
 from copilot.errors import CopilotError
 from copilot.records import Deploy, Json, User
@@ -92,9 +93,7 @@ class _Survey:
             except (CopilotError, TimeoutError) as error:
                 self.gaps.append(f"deploys of {service} were not read: {str(error) or 'too slow'}")
 
-        async with anyio.create_task_group() as group:
-            for service in services:
-                group.start_soon(read, service)
+        await each(read, services)
 
     def _frame(self) -> Json:
         minutes = round(self.window.total_seconds() / 60)
@@ -161,18 +160,18 @@ class _Survey:
             return {"calls_may_be_slow_to": slow[:MOST_NAMED]} if slow else {}
         return {"likely_origin": {**suspect_row(by_name[path[-1]]), "path": path}}
 
+    def _overall(self, counts: Counter[Status]) -> Status:
+        if counts["degraded"] or counts["down"]:
+            return "degraded"
+        if set(counts) == {"no_traffic"}:
+            return "no_traffic"
+        in_doubt = self.gaps or any(suspect.active for suspect in self.suspects[:MOST_SUSPECTS])
+        return "healthy" if counts["healthy"] and not in_doubt else "no_data"
+
     def everything(self) -> Finding:
         top = self.suspects[:MOST_SUSPECTS]
         counts = Counter(health.status for health in self.healths.values())
-        judged = counts["healthy"] and not self.gaps and not any(s.active for s in top)
-        status = (
-            "degraded"
-            if counts["degraded"] or counts["down"]
-            else "healthy"
-            if judged
-            else "no_data"
-        )
-        data: Json = {"service": "*", "status": status, **self._frame()}
+        data: Json = {"service": "*", "status": self._overall(counts), **self._frame()}
         data["baseline"] = (
             f"each metric's own, from up to {HISTORY.seconds // 3600} h before the window"
         )

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from copilot.analysis.logs.events import group_events
 from copilot.backends.log_shapes import fits, shape_of, wording
 from copilot.backends.promql import escape
-from copilot.records import LogEvent, LogQuery
+from copilot.records import LogEvent, LogQuery, User
 from tests.support import telemetry, web
 from tests.support.fake_loki import FakeLoki
 from tests.support.telemetry import NEEDLE, line
@@ -46,6 +46,7 @@ def holding(request, configure):
             index = telemetry.index(client, uuid4().hex, lines)
             table = {"kind": "opensearch", "url": str(client.base_url), "index": index}
         source = configure(logs=table, now=NOW).logs
+        holding.table = table
 
         def search(service="booking-api", level="ERROR", terms=(), start=START, end=NOW):
             return source.search(LogQuery(service, start, end, level, terms))
@@ -204,3 +205,23 @@ def test_a_line_has_its_own_shape(text):
     event = LogEvent(NOW, "ERROR", text)
     for signature in group_events([event], LogQuery("a", START, NOW), has_before=False):
         assert fits(shape_of(signature, {text}), wording(text))
+
+
+async def test_a_service_that_has_only_logs_is_discovered_too(holding, configure):
+    names = {"worker": 5, "mailer": 5, "retired": 3000}
+    holding([line(ago(minutes), name, "INFO", "hello") for name, minutes in names.items()])
+    labels = {"__name__": [f"{telemetry.OTEL}_count"], "service_name": ["api"]}
+
+    def values(request):
+        return 200, {"status": "success", "data": labels.get(request.path.split("/")[-2], [])}
+
+    with web.serve(values) as prometheus:
+        metrics = {"kind": "prometheus", "url": prometheus.url, "preset": "otel"}
+        tables = {"metrics": metrics, "services": {"mail": {"logs": "mailer"}}, "now": NOW}
+        await configure(logs=holding.table, **tables).catalogue.discover()
+        cached = configure(logs=holding.table, **tables).catalogue
+        assert [service.name for service in cached.visible(User(""))] == ["api", "mail", "worker"]
+        with web.serve(lambda _: (503, b"")) as down:
+            catalogue = configure(logs=holding.table | {"url": down.url}, **tables).catalogue
+            await catalogue.discover()
+        assert [service.name for service in catalogue.visible(User(""))] == ["api", "mail"]

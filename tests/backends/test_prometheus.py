@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 import anyio
 import pytest
 
+from copilot.analysis.health import assess
 from copilot.errors import BackendError
 from copilot.records import User
 from tests.support import servers, web
@@ -43,6 +44,8 @@ def lines():
     capped = {"case": "states", "service_name": "capped"}
     yield from histogram(f"{OTEL}_bucket", capped, {"0.5": 0, "1.0": 0.01, "+Inf": 1})
     yield from samples("process_resident_memory_bytes", capped, [3e8] * 60, NOW)
+    yield from requests("mixed", "clean", "200", STEADY)
+    yield from requests("mixed", "statusless", "", STEADY)
     yield from requests("sparse", "sparse", "200", STEADY, step=300)
     for number, name in enumerate(AWKWARD, 1):
         yield from requests("names", name, "200", [60 * number] * 60)
@@ -102,6 +105,7 @@ def read(configure, url):
         names = [service.name for service in sources.catalogue.visible(User("ana"))]
         report = await sources.metrics.series(names, now - span, now)
         read.catalogue, read.gaps = sources.catalogue, report.gaps
+        read.healths = assess(names, report, now, span / 2)
         read.series = {(s.service, s.metric): s for s in report.series}
         return {n: {s.metric: s.values[-1] for s in report.series if s.service == n} for n in names}
 
@@ -118,6 +122,13 @@ async def test_no_data_no_traffic_healthy_and_failing_all_differ(read):
     assert 1000 < latest["failing"]["latency_p95_ms"] < 2500
     assert latest["throwing"]["error_rate"] == pytest.approx(0.5)
     assert read.gaps == ()
+
+
+async def test_a_gap_in_one_service_leaves_the_others_healthy(read):
+    await read("mixed", preset="otel")
+    statuses = {name: health.status for name, health in read.healths.items()}
+    assert statuses == {"clean": "healthy", "statusless": "no_data"}
+    assert read.gaps == ("errors of statusless are unknown; check status_label",)
 
 
 async def test_a_quantile_in_the_last_bucket_is_marked_as_a_floor(read):

@@ -23,14 +23,19 @@ class FakeLoki:
     def __call__(self, request):
         if self.tenant and request.headers.get("x-scope-orgid") != self.tenant:
             return 401, b"no org id\n"
+        action, *name = request.path.removeprefix("/loki/api/v1/").split("/")[:2]
         try:
-            data = getattr(self, request.path.removeprefix("/loki/api/v1/"))(**request.params)
+            data = getattr(self, action)(*name, **request.params)
         except ValueError as error:
             return 400, str(error).encode()
         return 200, {"status": "success", "data": data, "warnings": self.warnings}
 
     def labels(self):
         return sorted({name for _, _, labels in self.rows for name in labels})
+
+    def label(self, name, start, end, query=None):
+        rows = self._select(query or f'{{{name}=~".+"}}', _nanoseconds(start), _nanoseconds(end))
+        return sorted({labels[name] for _, _, labels in rows if name in labels})
 
     def query(self, query, time):
         if not (count := _COUNT.fullmatch(query)):

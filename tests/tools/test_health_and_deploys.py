@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from copilot.backends.fixtures import open_fixtures
@@ -86,3 +88,13 @@ async def test_deploys_are_newest_first_and_never_from_the_future(folder):
         ("v2", 300),
     ]
     assert week.headline == "3 deploys in 168 h; latest v3, 23 min ago"
+
+
+async def test_a_system_without_any_traffic_says_so(tmp_path):
+    series = {"metric": "request_rate", "start": ago(59), "step_seconds": 60, "values": [0] * 60}
+    (tmp_path / "services.json").write_text(
+        json.dumps({"now": ago(0), "services": [{"name": "a"}]})
+    )
+    (tmp_path / "metrics.json").write_text(json.dumps([{"service": "a", **series}]))
+    async with Session(tmp_path) as session:
+        assert (await session.call(HEALTH, service="*")).result["status"] == "no_traffic"
