@@ -117,10 +117,6 @@ class LogFiles:
         assert self._loaded
         return self._loaded
 
-    @property
-    def is_empty(self) -> bool:
-        return not self._index.kinds
-
     def span(self) -> tuple[datetime, datetime] | None:
         """The times of the first and the last event."""
         return self._index.span()

@@ -243,9 +243,15 @@ def test_what_tells_two_errors_apart_is_not_taken_for_a_logger_or_a_value(messag
 
 
 def test_an_id_without_a_digit_is_masked_and_a_name_in_camel_case_is_not():
-    names = ("fiqJybcXHMtWsSAQ", "NqsNVTtJeWRzrjHm", "a1", "getUserByIdOrName")
+    names = (
+        "fiqJybcXHMtWsSAQ",
+        "NqsNVTtJeWRzrjHm",
+        "ch_mpDkYlAnidDAUF",
+        "a1",
+        "kCGSDisplayDidWake",
+    )
     templates = templates_of(f"ERROR lookup of {name} failed" for name in names)
-    assert templates == {"lookup of <*> failed", "lookup of getUserByIdOrName failed"}
+    assert templates == {"lookup of <*> failed", "lookup of kCGSDisplayDidWake failed"}
 
 
 def test_an_accent_is_the_same_however_it_is_composed():

@@ -106,11 +106,7 @@ async def test_what_cannot_be_read_is_refused_or_said(tmp_path, opened, monkeypa
 
 async def test_an_empty_file_is_empty(tmp_path, opened):
     logs = opened(write(tmp_path / "a", b""))
-    assert (logs.is_empty, logs.span(), (await search(logs, terms=("x",))).covers) == (
-        True,
-        None,
-        None,
-    )
+    assert (logs.span(), (await search(logs, terms=("x",))).covers) == (None, None)
 
 
 async def test_a_large_file_may_be_rotated_but_not_rewritten(tmp_path, opened, monkeypatch):

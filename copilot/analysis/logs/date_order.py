@@ -41,7 +41,7 @@ class DateOrder:
         self.changes += self._first not in ("", best)
         self._first = best
         is_sure = doubts[best][0] == 0 < doubts[second][0]
-        self.note = "" if is_sure else f"Dates such as 01/02/2027 are read with the {best} first."
+        self.note = "" if is_sure else f"Dates such as 01/02/03 are read with the {best} first."
 
     def _doubts(self, first: str) -> tuple[int, ...]:
         dates = _arranged(self._seen, first)

@@ -41,7 +41,9 @@ _PEER_CUE = re.compile(
     r"(?P<host>[\w.-]+:)?$"
 )
 _DOTTED = re.compile(r"[A-Za-z_-]+(?:\.[A-Za-z_-]+)+")
-_MIXED_CASE = re.compile(r"(?<![A-Za-z])(?=[A-Za-z]{10})[a-z]*+(?:[A-Z]++[a-z]++){2,}+[A-Z]*+")
+_MIXED_CASE = re.compile(
+    r"(?<![\w-])(?:[a-z]++[_-])*+(?=\w{10})((?:[a-z]{0,5}+[A-Z]++){3,}+[a-z]{0,5}+)(?![\w=(-])"
+)
 _PRIVATE_KEY = r"\w++(?==)(?:(?<=user|name|host|mail)|(?<=id)|(?<=login)|(?<=account))"
 _TELLING_KEY = r"(?:code|msg|message|event|action|op|error|err|reason|status|result|method)"
 _ANY_SETTING = re.compile(rf"\b(?!{_TELLING_KEY}=)(\w+=)(?:[A-Za-z_][\w-]*+(?!=)|\"[^\"]*\")")
@@ -79,11 +81,11 @@ def route_of(target: str) -> str:
 
 def _unless_random(match: re.Match[str]) -> str:
     """An id may happen to hold no digit. A name in camel case has fewer capitals, more vowels."""
-    word = match[0]
+    word = match[1]
     capitals, vowels = sum(map(str.isupper, word)), sum(map(word.lower().count, "aeiou"))
     changes = len(re.findall(r"[a-z](?=[A-Z])|[A-Z](?=[a-z])", word))
     is_random = changes >= 5 and vowels <= 0.3 * len(word) < capitals
-    return _HOLE if is_random and not _EXCEPTION.fullmatch(word) else word
+    return _HOLE if is_random and not _EXCEPTION.fullmatch(word) else match[0]
 
 
 def _piece(match: re.Match[str]) -> str:
