@@ -63,8 +63,11 @@ def split_front_matter(markdown: str) -> tuple[str, str]:
 
 
 def _field(front_matter: str, name: str) -> str:
-    """The rest of the field's line, and the list items under it."""
-    match = re.search(rf"(?im)^[ \t]*{name}[ \t]*[:=](.*(?:\n[ \t]*- .*)*)", front_matter)
+    """The rest of the field's line, and the list items or the folded text under it."""
+    label = rf"(?im)^[ \t]*{name}[ \t]*[:=]"
+    if folded := re.search(rf"{label}[ \t]*[>|][+-]?((?:\n[ \t]+.*)+)", front_matter):
+        return " ".join(folded[1].split())
+    match = re.search(rf"{label}(.*(?:\n[ \t]*- .*)*)", front_matter)
     return re.sub(r"\s#.*", "", match[1]) if match else ""
 
 

@@ -264,3 +264,25 @@ def test_an_accent_is_the_same_however_it_is_composed():
 def test_records_with_one_message_are_told_apart_by_their_error(field):
     lines = (f'{{"level":"error","msg":"failed",{field % name}}}' for name in ("Full", "Gone"))
     assert templates_of(lines) == {"failed: Full", "failed: Gone"}
+
+
+MANY_NAMES = [a + b + "kul" for a in "bcdfghjk" for b in "aeiou"]
+
+
+def test_a_new_failing_route_stays_apart_from_one_with_many_names():
+    paths = [
+        *(f"/users/{name}/{name}" for name in MANY_NAMES),
+        "/users/12",
+        "/checkout",
+        "/cart/add",
+    ]
+    assert templates_of(f'"GET {path} HTTP/1.1" 502 12' for path in paths) == {
+        "GET /users/<*> 502",
+        "GET /checkout 502",
+        "GET /cart/add 502",
+    }
+
+
+def test_a_word_that_makes_an_error_is_not_passed_over_as_a_name():
+    lines = [f"worker state is {name} today" for name in (*MANY_NAMES, "segfault")]
+    assert events_of("\n".join(lines))[-1].level == "FATAL"

@@ -202,3 +202,8 @@ async def test_a_scoped_user_learns_nothing_of_other_services():
     assert found["a.md"].endswith("see [another service] or [another service].")
     assert found["d.md"].endswith("of orders-api or [another service].")
     assert await ask(kim, query="billing-db") == await ask(kim, query="ledger") == {}
+
+
+def test_a_folded_title_is_read():
+    page = "---\ntitle: >-\n  Restart the\n  mailer\nservice: mail\n---\nDo it.\n"
+    assert read_runbook("a.md", page).title == "Restart the mailer"

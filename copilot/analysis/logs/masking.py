@@ -6,7 +6,10 @@ from unicodedata import normalize
 from copilot.analysis.logs.stamps import MONTH, WEEKDAY, ZONE
 
 MASK = "<*>"
-WORD = re.compile(r"/(?:[\w./-]|<\*>)+|<\*>|\w+(?:[.$/'-]+\w+)*")
+# A route is two words, its resource and the rest, so that /users/NAME does not take in /checkout.
+WORD = re.compile(
+    r"(?<![\w>.-])(?:/api)?(?:/v\d)?/[\w.-]+|/(?:[\w./-]|<\*>)+|<\*>|\w+(?:[.$/'-]+\w+)*"
+)
 LONGEST_MESSAGE = 1000
 METHOD = "(?:GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS|CONNECT)"
 EXCEPTION_NAME = r"(?:[A-Za-z_][\w$]*(?:\.|::|\\))*[\w$]*(?:Error|Exception|Throwable|Fault)"
@@ -71,6 +74,11 @@ def template_of(message: str, *, detailed: bool) -> str:
     text = _UNIT.sub(_HOLE, _CALENDAR.sub("", text))
     text = _ASIDE.sub(_HOLE, _NEIGHBOURS.sub(_HOLE, text))
     return _NEIGHBOURS.sub(_HOLE, text).replace(_HOLE, MASK)
+
+
+def masked(word: str) -> str:
+    """Part of a route keeps its slash."""
+    return "/" * word.startswith("/") + MASK
 
 
 def route_of(target: str) -> str:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from copilot.analysis.logs.forms import Form
 from copilot.analysis.logs.levels import WARN
-from copilot.analysis.logs.masking import MASK, WORD
+from copilot.analysis.logs.masking import MASK, WORD, masked
 
 Words = tuple[str, ...]
 
@@ -46,7 +46,10 @@ def is_outcome(word: str) -> bool:
 def kinds_of(forms: Sequence[Form]) -> list[Kind]:
     """The kind of each form. An id depends only on the level and the final template."""
     templates = {form.template for form in forms}
-    by_template = {template: _squeeze(WORD.findall(template)) for template in templates}
+    by_template = {
+        template: _squeeze(WORD.findall(template.replace(f"/{MASK}", f" {MASK}")))
+        for template in templates
+    }
     words = [by_template[form.template] for form in forms]
     families: dict[tuple[int, str], set[Words]] = defaultdict(set)
     for form, row in zip(forms, words, strict=True):
@@ -70,7 +73,7 @@ def _squeeze(words: Sequence[str]) -> Words:
 def _spell(form: Form, final: Words) -> str:
     """The form's template with its punctuation, and with the merged words masked."""
     kept = set(final)
-    text = WORD.sub(lambda word: word[0] if word[0] in kept else MASK, form.template)
+    text = WORD.sub(lambda word: word[0] if word[0] in kept else masked(word[0]), form.template)
     return f"{text} at {form.origin}" if form.origin else text
 
 

@@ -9,8 +9,8 @@ from functools import lru_cache
 from unicodedata import normalize
 
 from copilot.analysis.logs.forms import Form
-from copilot.analysis.logs.levels import NAMES, WARN
-from copilot.analysis.logs.masking import MASK, WORD
+from copilot.analysis.logs.levels import NAMES, WARN, of_words
+from copilot.analysis.logs.masking import MASK, WORD, masked
 from copilot.analysis.logs.merging import MANY, Words, is_outcome, variable_places
 
 _LETTERS = string.ascii_letters.encode() + bytes(range(128, 256))
@@ -42,7 +42,7 @@ class Shortcut:
             return None
 
         def mask(word: re.Match[str]) -> str:
-            return word[0] if names.isdisjoint(_TEXT_RUN.findall(word[0])) else MASK
+            return word[0] if names.isdisjoint(_TEXT_RUN.findall(word[0])) else masked(word[0])
 
         return form._replace(template=WORD.sub(mask, form.template))
 
@@ -81,7 +81,7 @@ class Shortcuts:
 @lru_cache(maxsize=1 << 14)
 def _is_telling(word: bytes) -> bool:
     text = word.decode("latin-1")
-    return text.lower() in NAMES or is_outcome(text)
+    return text.lower() in NAMES or is_outcome(text) or of_words(text, "")[0] >= WARN
 
 
 def _learn(seen: list[tuple[bytes, Form]]) -> Iterator[Shortcut]:
