@@ -8,7 +8,7 @@ from copilot.cli.options import DataOptions, WriteOptions
 from copilot.cli.read_command import Read
 from copilot.cli.stdin import read_stdin
 from copilot.cli.workspace import Workspace, workspace_for
-from copilot.errors import CopilotError, UsageError
+from copilot.errors import BackendError, CopilotError, UsageError
 from copilot.records import Evidence
 from copilot.terminal.answers import DEMO_LABEL, describe_call
 from copilot.terminal.interrupts import run
@@ -73,7 +73,8 @@ def show_evidence(evidence: Evidence, *, demo: bool = False, named: bool = False
 async def _read(workspace: Workspace, read: Read, as_json: bool) -> Evidence:
     executor, demo = workspace.executor, workspace.data.sources.demo
     await workspace.prepare(read.tool)
-    await executor.begin("")
+    with suppress(BackendError):  # the read will say so, if it is affected
+        await executor.discover()
     args = {key: value for key, value in read.args(workspace).items() if value is not None}
     evidence = await executor.execute(read.tool, args, workspace.user)
     for remark in workspace.data.remarks:

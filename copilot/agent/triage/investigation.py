@@ -204,7 +204,8 @@ class _Triage:
             return await self._write(case)
         head = "**Inconclusive: there are no metrics or logs to judge.**"
         missed = [f"{line}." for line in doubts.out_of_reach(reader)]
-        return paragraphs(head, *missed, await self._look_up("deploys", among))
+        deploys = await self._look_up("deploys", among) if DEPLOYS in reader.offered else ""
+        return paragraphs(head, *missed, deploys)
 
     async def _write(self, case: Case) -> str:
         verdict = conclude(case, self.reader.now)
