@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import pairwise
 from zlib import crc32
 
-from Stemmer import Stemmer  # type: ignore[import-not-found]
+from snowballstemmer.english_stemmer import EnglishStemmer  # type: ignore[import-untyped]
 
 _URL_HOST = re.compile(r"https?://[^\s/]*")
 _NEGATION = re.compile(
@@ -30,7 +30,7 @@ def _stems(word: str) -> tuple[str, ...]:
     """KubePodCrashLooping gives kube, pod, crash and loop."""
     parts = _CAMEL_PART.findall(word) if word.isascii() else [word]
     kept = [part for part in map(str.casefold, parts) if part not in _STOP_WORDS]
-    return tuple(Stemmer("english", 0).stemWords(kept))
+    return tuple(EnglishStemmer().stemWords(kept))
 
 
 def _words(text: str) -> list[str]:

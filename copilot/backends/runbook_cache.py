@@ -11,7 +11,7 @@ from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any
 
-import Stemmer  # type: ignore[import-not-found]
+from snowballstemmer import english_stemmer  # type: ignore[import-untyped]
 
 from copilot.analysis import runbook_index
 from copilot.analysis.runbook_index import Index, Postings
@@ -24,7 +24,8 @@ _HEADER = struct.Struct(f"{len(_KINDS)}I")
 def cached_index(file: Path, contents: Iterable[bytes], build: Callable[[], Index]) -> Index:
     """The saved index if the same code built it from these very bytes, else a new one."""
     code = sorted(Path(runbook_index.__file__).parent.glob("runbook_*.py"))
-    source = b"\0".join([Stemmer.version().encode(), *map(Path.read_bytes, code), *contents])
+    stemmer = Path(english_stemmer.__file__)
+    source = b"\0".join([*map(Path.read_bytes, [stemmer, *code]), *contents])
     digest = hashlib.sha1(source, usedforsecurity=False).digest()
     with suppress(OSError):
         saved = file.read_bytes()
