@@ -36,7 +36,7 @@ def _fault(reply: Reply, tools: Sequence[ToolSpec], max_output_tokens: int) -> s
         return "the model's reply was empty; ask again, or use --provider offline"
     if _is_call_as_text(reply.turn.text, tools):
         return (
-            "the model wrote a tool call as text, so nothing was run; "
+            "the model wrote a tool call or result as text, which is no answer; "
             "use a model and server that support tool calls, or --provider offline"
         )
     return None
@@ -45,8 +45,8 @@ def _fault(reply: Reply, tools: Sequence[ToolSpec], max_output_tokens: int) -> s
 def _is_call_as_text(text: str, tools: Sequence[ToolSpec]) -> bool:
     names = "|".join(re.escape(tool.name) for tool in tools) or "(?!)"
     call = (
-        r"</?(?:tool_call|tool_use|function_call|invoke)|<function[= ]|\[TOOL_CALLS\]"
-        r"|<\|(?:python_tag|tool_call)"
+        r"</?(?:tool_call|tool_use|tool_response|tool_result|function_call|invoke)"
+        r"|<function[= ]|\[TOOL_CALLS\]|<\|(?:python_tag|tool_call)"
         rf"""|\{{\s*["'](?:name|tool|tool_name|function|action)["']\s*:\s*["'](?:{names})["']"""
         r"""|\{\s*"(?:name"\s*:\s*"[\w.-]{1,64}"\s*,\s*"(?:arguments|parameters)|tool_calls)"\s*:"""
         r"""|\{\s*"type"\s*:\s*"(?:function|tool_use)"|\{\s*"arguments"\s*:\s*\{"""

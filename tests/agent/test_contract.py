@@ -129,7 +129,7 @@ async def test_reused_call_ids_lose_no_result(scripted):
         (say("and on ", endless=True), "cut off"),
         (calls(("look", {}), chunks=["No."], ending="refused"), "refused"),
         (say(" "), "empty"),
-        (say('{"name": "look", "arguments": {"topic": "a"}}'), "tool call as text"),
+        (say('{"name": "look", "arguments": {"topic": "a"}}'), "as text"),
         (raw("<html>Sign in</html>", "text/html"), "--base-url"),
         (error(429, "You exceeded your current quota", "insufficient_quota"), "billing"),
     ],

@@ -17,6 +17,7 @@ def reply(text, **tokens):
         '<tool_call>\n{"name": "query_logs"',
         'I will call {"name": "made_up", "arguments": {}} now.',
         '[E1] I need more:\n```json\n{\n  "name": "query_logs",\n  "parameters": {}}\n```',
+        '<tool_response>\n{"evidence":"E2"}',
         "[TOOL_CALLS]query_logs",
         "<function=query_logs>",
         'query_logs(service="api")',

@@ -143,6 +143,7 @@ async def test_a_long_investigation_fits_a_small_context(tmp_path, turns):
     assert all(result["rows"] and "left out" in result["notice"] for result in last.results)
     assert len(last.results) == 3
     assert f"It is topic-{turns - 2}-" in last.question
+    assert "older results" in last.question or turns < 10
     assert "shortened" in answer.notes[0]
     assert len(json.dumps(states[-1])) < 40_000 * turns
 
@@ -162,7 +163,7 @@ async def test_forty_calls_in_one_round_fit_a_small_context(tmp_path):
         async with talk(server, "local", tmp_path) as rig:
             assert (await rig.ask()).text == "Many."
     assert server.refused == []
-    assert "older results" in server.requests[-1].question
+    assert all(f"many rows about t{n}" in server.requests[-1].question for n in range(20, 39))
 
 
 async def test_a_question_that_cannot_fit_fails_clearly(server, tmp_path):
