@@ -56,7 +56,9 @@ class Conversation:
         self.provider = provider
         self._settings = settings or AgentSettings()
         if self._settings.engine == "pydantic-ai" and not importlib.util.find_spec("pydantic_ai"):
-            raise UsageError("that engine is an extra: pip install 'incident-copilot[pydantic-ai]'")
+            raise UsageError(
+                'that engine is an extra; in the checkout: pip install ".[pydantic-ai]"'
+            )
         self._executor, self._user, self._system, self._save = executor, user, system, save
         self._log_span, self._remarks = log_span, remarks
         self._redactor = executor.context.redactor

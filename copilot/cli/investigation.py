@@ -6,7 +6,7 @@ from pathlib import Path
 from copilot.cli.options import DataOptions, ModelOptions, SessionOptions
 from copilot.cli.places import open_store
 from copilot.cli.workspace import Workspace
-from copilot.errors import StoreError, UsageError
+from copilot.errors import UsageError
 from copilot.providers.protocol import Provider
 from copilot.records import Json
 from copilot.store import sessions
@@ -78,10 +78,7 @@ class Investigation:
         workspace, session, answers = self.workspace, self.session, self.conversation.answers
         session.state, before = {"sources": self._sources, "conversation": state}, session.id
         title = " ".join(answers[0].question[:200].split()) if answers else "(no question)"
-        try:
-            sessions.save(workspace.store, session, title, len(answers))
-        except StoreError as error:
-            workspace.activity.warn(f"The session was not saved: {error}")
+        sessions.save(workspace.store, session, title, len(answers))
         if session.id != before:
             workspace.activity.warn(
                 f"Another process changed session {before}; this one goes on as {session.id}."

@@ -112,9 +112,9 @@ async def test_an_empty_file_is_empty(tmp_path, opened):
 async def test_a_large_file_may_be_rotated_but_not_rewritten(tmp_path, opened, monkeypatch):
     monkeypatch.setattr(log_text, "_KEPT_OPEN_FROM", 100)
     monkeypatch.setattr(log_text, "BLOCK_BYTES", 10_000)
-    path = write(tmp_path / "a", TEXT * 1000)
+    path = write(tmp_path / "a", TEXT * 5000)  # more than a file's read buffer holds
     logs, moved = opened(path), path.rename(tmp_path / "b")
-    assert (await search(logs, terms=("POOL 3",))).total_events == 1000
+    assert (await search(logs, terms=("POOL 3",))).total_events == 5000
     moved.write_bytes(b"")
     with pytest.raises(BackendError, match="truncated"):
         await search(logs, terms=("pool",))
