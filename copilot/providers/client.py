@@ -61,7 +61,6 @@ class Client:
                 self._sdk = importlib.import_module(self._sdk_name)
                 self._client = self._build()
             finally:
-                gc.freeze()
                 if collecting:
                     gc.enable()
 

@@ -207,7 +207,7 @@ async def test_a_full_disk_loses_no_answer(tmp_path):
 
 def test_the_missing_extra_is_one_line(monkeypatch):
     monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
-    with pytest.raises(UsageError, match=r"pip install 'incident-copilot\[pydantic-ai\]'"):
+    with pytest.raises(UsageError, match=r'pip install "\.\[pydantic-ai\]"'):
         Conversation(None, User("sam"), None, settings=AgentSettings(engine="pydantic-ai"))
 
 
