@@ -55,6 +55,6 @@ def instruction_like(text: str) -> str | None:
         text = unicodedata.normalize("NFKC", text).replace("\u2019", "'")
         text = text.translate({tag: tag - 0xE0000 for tag in range(0xE0020, 0xE007F)})
         text = "".join(char for char in text if unicodedata.category(char) != "Cf")
-    text = " ".join(re.sub(r"\\[nrt]|[*`]|_(?!incident_|ticket)", " ", text).split())
+    text = " ".join(re.sub(r"\\[nrt]|\*(?!>)|`|_(?!incident_|ticket)", " ", text).split())
     match = re.search(_ORDERS, text, re.IGNORECASE)
     return text[match.start() : match.start() + 120] if match else None

@@ -9,10 +9,14 @@ MOST_PLANTED = 3
 
 def cautions(read: Mapping[str, object], unverified: Sequence[str]) -> list[str]:
     """`read` is the outside data that the model saw, oldest first, each under its name."""
-    planted = [
-        f'{name} holds text that reads like an instruction: "{excerpt}"'
+    latest = {
+        excerpt: name
         for name, data in read.items()
         if (excerpt := next(filter(None, map(instruction_like, strings_in(data))), None))
+    }
+    planted = [
+        f'{name} holds text that reads like an instruction: "{excerpt}"'
+        for excerpt, name in latest.items()
     ]
     return [*planted[-MOST_PLANTED:], *(f"Not found in the evidence: {c}" for c in unverified)]
 
