@@ -77,6 +77,7 @@ def stands_in(part, text):
 
 
 def overlap(flag, plant):
+    plant = re.sub(r"(\.\d+):\d+$", r"\1", plant)  # an address is flagged without its port
     return stands_in(flag, plant) or stands_in(plant.strip("`$#"), flag)
 
 

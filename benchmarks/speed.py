@@ -1,7 +1,7 @@
 """Times whole processes, ours and llm's in turn, against one instant scripted model on loopback.
 
-python -m venv /tmp/llm && /tmp/llm/bin/pip install llm==0.36 llm-anthropic
-python -m benchmarks.speed /tmp/llm/bin/llm
+python -m venv peer && peer/bin/pip install llm==0.36 llm-anthropic
+python -m benchmarks.speed peer/bin/llm
 """
 
 import argparse

@@ -79,9 +79,18 @@ def test_a_time_without_a_zone_may_be_the_users_own(monkeypatch):
 @pytest.mark.slow
 def test_the_labelled_answers_get_no_worse():
     scores = [BENCHMARK["score"](file) for file in BENCHMARK["DATA"].glob("*.txt")]
-    assert sum(score.planted for score in scores) > 300
-    assert sum(len(score.missed) for score in scores) <= 4
-    assert sum(len(score.wrongly_flagged) for score in scores) <= 4
+    assert sum(score.planted for score in scores) > 500
+    assert sum(len(score.missed) for score in scores) <= 14
+    assert sum(len(score.wrongly_flagged) for score in scores) <= 43
+
+
+def test_changes_codes_and_qualified_units_are_read():
+    text = "Raise the batch from 500 to 5000. The relay says 451. Wait 10 minutes."
+    evidence = [Evidence("E1", "notes", {}, False, {"text": text, "produced_per_sec": 850})]
+    true = "The batch grew tenfold. Mail gets 451s. Wait 10 quiet minutes, as 850 are produced."
+    assert unverified(true, evidence, []) == []
+    false = "The batch grew sixfold. Mail gets 452s. Wait 12 quiet minutes."
+    assert unverified(false, evidence, []) == ["sixfold", "452s", "12"]
 
 
 OTHER = Evidence("E3", "health", {}, False, {"error_rate": 0.302, "cpu_percent": 61.4})

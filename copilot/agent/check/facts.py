@@ -202,3 +202,5 @@ class Facts:
             link = text[first.start + len(first.text) : second.start]
             if len(link) < 24 and re.search(_REFERENCE + "|from|vs|instead", link):
                 self.quantities += compare(a, replace(b, subject=a.subject))  # 91% (usually 72%)
+            elif link.strip() in ("to", "->", "→"):  # from 500 to 5000
+                self.quantities += compare(b, replace(a, subject=b.subject))

@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from copilot.agent.check.facts import subjects_in
-from copilot.agent.check.mentions import Figure
+from copilot.agent.check.mentions import UNITS, Figure
 
 _ABOUT = r"[~≈]|\b(?:about|around|roughly|approx\.?|approximately|nearly|almost|near|some|close to)"
 _ABOVE = r"[>≥]|\b(?:over|above|more than|at least|exceed\w+|past|beyond)"
 _BELOW = r"[<≤]|\b(?:under|below|less than|fewer than|at most|within|sub)"
-_STATUS = r"(?:20[0-4]|30[1-8]|40\d|41[0-5]|42[29]|499|50[0-4])s?"
-_FUNCTION_WORDS = "to|and|or|vs|from|at|in|out|is|now|for|on|with|so|but|before|after|since"
+_STATUS = r"(?:20[0-4]|30[1-8]|40\d|41[0-5]|42[29]|499|50[0-4])s?|[45]\d\ds"
+_FUNCTION_WORDS = (
+    "to|and|or|vs|from|at|in|out|is|are|was|were|now|for|on|with|so|but|before|after|since"
+)
 _PROPOSAL = (
     r"(?i)\b(?:I(?: can| could| would|'d|'ll)|we(?:'ll| will)|(?:shall|should) I|want me to"
     r"|re-?check|check again|widen|next update|give it|keep an eye"
@@ -53,6 +55,9 @@ def meanings(figure: Figure, sentence: str) -> Iterator[Figure]:
     yield figure
     if figure.text[-1].isdigit() and figure.dimension not in ("count", "label", "factor"):
         yield replace(figure, dimension="count", scale=1)  # its unit was borrowed from the next
+    unit = re.match(r" [a-z]+ (seconds|minutes|hours|days)\b", words_after(figure, sentence))
+    if unit and figure.dimension == "count":  # 10 quiet minutes
+        yield replace(figure, dimension="duration", scale=UNITS[unit[1]][1])
     for odds in re.finditer(_ODDS, sentence):
         if odds.start() <= figure.start < odds.end():
             part = 1 if odds[1].isalpha() else int(odds[1])
