@@ -15,6 +15,11 @@ GLARING = 3.0
 """This many times the least change is unusual even where earlier incidents fill the baseline."""
 RAREST_SPIKE = 0.005
 """No history is long enough to show that stray points are rarer than this."""
+FEWEST_BURSTS = 3
+LONGEST_PAUSE = 5
+"""Between the bursts of one fault, in multiples of the calm that ends a single stretch."""
+LEAST_DENSITY = 0.2
+"""The share of their time that bursts must fill, to be told from stray points."""
 
 
 class Baseline:
@@ -64,9 +69,12 @@ class Baseline:
 
 @dataclass(frozen=True)
 class Stretch:
-    """Positions of unusual points with no long calm between them."""
+    """Positions of unusual points: one run of them, or bursts that keep coming back."""
 
     points: Sequence[int]
+    bursts: int = 1
+    pause: int = 0
+    """The most usual points between two of its bursts."""
 
     @property
     def first(self) -> int:
@@ -94,6 +102,23 @@ def stretches(
                 groups.append([])
             groups[-1].append(position)
     return [Stretch(_without_stray_start(group)) for group in groups]
+
+
+def recurring(found: Sequence[Stretch], calm: int) -> Stretch | None:
+    """The last stretches as one, if they are a fault that comes and goes, such as a crash loop."""
+    start = len(found) - 1
+    while start > 0 and found[start].first - found[start - 1].last - 1 <= LONGEST_PAUSE * calm:
+        start -= 1
+    bursts = found[start:]
+    pauses = [b.first - a.last - 1 for a, b in pairwise(bursts)]
+    while pauses and pauses[0] > 2 * median(pauses):  # a stray point before the rhythm began
+        bursts, pauses = bursts[1:], pauses[1:]
+    points = [point for burst in bursts for point in burst.points]
+    if len(bursts) < FEWEST_BURSTS or len(points) < 2 * calm:
+        return None
+    is_one_incident = max(len(burst.points) for burst in bursts) > len(points) / 2
+    is_sparse = len(points) < LEAST_DENSITY * (points[-1] - points[0] + 1)
+    return None if is_one_incident or is_sparse else Stretch(points, len(bursts), max(pauses))
 
 
 def _without_stray_start(points: list[int]) -> list[int]:

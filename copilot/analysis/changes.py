@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from statistics import fmean, median
 
-from copilot.analysis.baseline import GLARING, Baseline, Stretch, stretches
+from copilot.analysis.baseline import GLARING, Baseline, Stretch, recurring, stretches
 from copilot.analysis.metrics import SATURATION_LIMIT, Metric, metric_named
 from copilot.records import Series
 
@@ -44,6 +44,7 @@ class Change:
     """How long ago it began, with the window asked about as the unit."""
     sure: bool
     """If not, it is a hint: too slight, brief or thinly sampled to alarm anyone by itself."""
+    bursts: int = 1
 
 
 @dataclass(frozen=True)
@@ -144,7 +145,11 @@ def _find(baseline: Baseline, points: _Points, traffic: Series | None) -> Change
             continue
         for strictness in (1.0, 0.5):
             threshold = baseline.threshold(direction, strictness)
-            for stretch in stretches(points.values, threshold, direction, points.calm):
+            runs = stretches(points.values, threshold, direction, points.calm)
+            if strictness == 1 and (bursts := _bursts(baseline, points, runs, direction, traffic)):
+                found.append(bursts)
+                runs = [run for run in runs if points.time(run.last) < bursts.began]
+            for stretch in runs:
                 if stretch.last < points.window:
                     continue
                 change = _measure(baseline, points, stretch, direction)
@@ -156,10 +161,31 @@ def _find(baseline: Baseline, points: _Points, traffic: Series | None) -> Change
     return max(found, key=lambda c: (c.sure, c.ongoing, c.size), default=None)
 
 
+def _bursts(
+    baseline: Baseline,
+    points: _Points,
+    runs: Sequence[Stretch],
+    direction: int,
+    traffic: Series | None,
+) -> Change | None:
+    """Each burst alone would be too brief to count, or would seem to be over."""
+    stretch, metric = recurring(runs, points.calm), baseline.metric
+    if stretch is None or stretch.last < points.window:
+        return None
+    change = _measure(baseline, points, stretch, direction)
+    # A job that has always run every few minutes is usual, but failing that often is not.
+    is_new = stretch.first > 2 * stretch.pause and _lasting(baseline, points, stretch, change)
+    mean = fmean(points.values[stretch.first :])
+    too_many_fail = metric.kind == "errors" and mean >= (metric.limit or math.inf)
+    if (is_new or too_many_fail) and _matters(baseline, points, stretch, change, traffic):
+        return replace(change, sure=True)
+    return None
+
+
 def _measure(baseline: Baseline, points: _Points, stretch: Stretch, direction: int) -> Change:
     unusual = [points.values[position] for position in stretch.points]
     calm_points = len(points.values) - 1 - stretch.last
-    ongoing = calm_points < points.calm
+    ongoing = calm_points < points.calm + stretch.pause
     level = median(unusual[-points.calm :] if calm_points == 0 else unusual)
     began = points.time(_onset(baseline, points.values, stretch.first, direction))
     return Change(
@@ -174,6 +200,7 @@ def _measure(baseline: Baseline, points: _Points, stretch: Stretch, direction: i
         ongoing=ongoing,
         windows_old=(points.time(-1) - began).total_seconds() / points.span,
         sure=False,
+        bursts=stretch.bursts,
     )
 
 

@@ -137,6 +137,9 @@ def describe(reading: Reading) -> str:
     if reading.over_limit and metric.limit and not (change and change.sure):
         return f"{metric.label} {shown} (long past the limit of {metric.show(metric.limit)})"
     usual = "no baseline" if reading.usual is None else f"usually {metric.show(reading.usual)}"
+    if change and change.bursts > 1:
+        verb = "" if change.ongoing else "was "
+        return f"{metric.label} {verb}{shown} in {change.bursts} bursts ({usual})"
     verb = "was " if change and change.calm_points else ""
     return f"{metric.label} {verb}{shown} ({usual})"
 

@@ -47,15 +47,16 @@ def _difference(reading: Reading) -> str | None:
 
 
 def metric_row(reading: Reading) -> Json:
-    change = reading.change
+    change, state = reading.change, _state(reading)
     row: Json = {
         "metric": reading.metric.name,
         "unit": reading.metric.unit,
-        "state": _state(reading),
+        "state": state,
         "current": None if reading.stale else figure(reading.current),
         "baseline": None if reading.usual is None else figure(reading.usual),
         "change": _difference(reading),
-        "finding": describe(reading),
+        "finding": describe(reading)
+        + ", too brief or slight to confirm" * (state == "unconfirmed"),
     }
     if change:
         row |= {"began": iso(change.began), "peak": figure(change.peak)}

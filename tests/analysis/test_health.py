@@ -42,6 +42,10 @@ CASES = {
     "flat then errors": ("degraded", {"error_rate": [0.0] * 295 + [0.03] * 5}),
     "a spike now": ("healthy", {"latency_p95_ms": [*noisy(100, 299), 9000]}),
     "a short spike just over": ("healthy", {"error_rate": [0.0] * 297 + [0.5, 0.5, 0.0]}),
+    "a crash loop": ("degraded", {"error_rate": [0.0] * 260 + [0.5, 0.5, 0.0, 0.0, 0.0] * 8}),
+    "always in a crash loop": ("degraded", {"error_rate": [0.5, 0.0, 0.0, 0.0, 0.0] * 60}),
+    "a job that has always run": ("healthy", {"cpu_percent": [85, 85, 20, 20, 20, 20] * 50}),
+    "three stray spikes": ("healthy", {"error_rate": [0.0] * 276 + [0.5, *[0.0] * 7] * 3}),
     "gaps": (
         "degraded",
         {"latency_p95_ms": [v if i % 3 else None for i, v in enumerate(step(100, 900, 12))]},
@@ -93,6 +97,21 @@ def test_the_onset_does_not_depend_on_the_window(minutes, window):
     found = health(window, latency_p95_ms=step(100, 800, minutes))
     assert (found.status, found.began) == ("degraded", NOW - (minutes - 1) * MINUTE)
     assert found.readings[0].usual == pytest.approx(100, rel=0.1)
+
+
+@pytest.mark.parametrize(("on", "off"), [(1, 4), (2, 3), (5, 5), (4, 12)])
+def test_bursts_are_one_change_from_the_first_to_the_last(on, off):
+    bursts = ([900] * on + [100] * off) * 7
+    found = health(latency_p95_ms=noisy(100, 200) + bursts)
+    assert (found.status, found.began) == ("degraded", NOW - (len(bursts) - 1) * MINUTE)
+    assert "in 7 bursts" in found.reason
+    over = health(60, latency_p95_ms=noisy(100, 200) + bursts + [100] * 10)
+    assert (over.status, over.ended) == ("healthy", NOW - (off + 10) * MINUTE)
+
+
+def test_stray_spikes_do_not_move_the_onset_of_an_incident():
+    found = health(latency_p95_ms=noisy(100, 270) + [900, 100, 100, 100, 100] * 2 + [900] * 20)
+    assert found.began == NOW - 19 * MINUTE
 
 
 def test_a_climb_began_before_it_crossed_the_threshold():
