@@ -53,8 +53,17 @@ def draw(evidence: Evidence) -> Iterator[RenderableType]:
 
 def title(evidence: Evidence) -> Text:
     result = evidence.result
-    since = f" since {moment(result['began'], result)} UTC" if result.get("began") else ""
+    since = _since(result, result, " UTC")
     return Text.assemble((one_line(result["service"]), "bold"), " ", _status(result), since)
+
+
+def _since(row: Json, result: Json, zone: str = "") -> str:
+    if not row.get("began"):
+        return ""
+    began = moment(row["began"], result)
+    if "ended" in row:
+        return f" now, but not from {began} to {moment(row['ended'], result)}{zone}"
+    return f" since {began}{zone}"
 
 
 def metrics(evidence: Evidence) -> RenderableType:
@@ -71,7 +80,7 @@ def _board(evidence: Evidence) -> Iterator[RenderableType]:
     tally = ", ".join(f"{count} {status}" for status, count in result["by_status"].items())
     yield text(f"{result['services_checked']} services checked: {tally}", "bold")
     for rank, suspect in enumerate(result["suspects"], 1):
-        since = f" since {moment(suspect['began'], result)}" if suspect.get("began") else ""
+        since = _since(suspect, result)
         yield ""
         yield Text.assemble(
             f"{rank:>2} ", (one_line(suspect["service"]), "bold"), " ", _status(suspect), since

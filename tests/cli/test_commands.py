@@ -19,6 +19,7 @@ from tests.support.commands import (
     tickets,
     write_config,
 )
+from tests.support.systems import System
 
 SCOPED = f"""
 [permissions]
@@ -248,3 +249,11 @@ async def test_mcp_serves_the_tools_and_only_drafts_tickets():
     assert ticket.structured_content["status"] == "awaiting_approval"
     assert [ticket["state"] for ticket in tickets()] == ["draft"]
     assert len(inline("audit", "--json").json) == 3
+
+
+@pytest.mark.parametrize("service", [["api"], []])
+def test_a_recovered_service_is_not_healthy_since_its_trouble_began(service, tmp_path):
+    system = System({"api": []})
+    system.shift("api", "error_rate", 25, to=0.5, until=10)
+    out = inline("health", *service, "--fixtures", system.write(tmp_path)).out
+    assert "api healthy now, but not from 14:55 to 15:10" in out
