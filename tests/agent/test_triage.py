@@ -263,3 +263,62 @@ async def test_outside_text_cannot_become_markup(shop, tmp_path):
             assert "h.example" in html
             for tag in ("<img", "<a ", "<h1", "<script", "<strong>bold", "<em>x"):
                 assert tag not in html
+
+
+async def test_the_errors_runbook_beats_a_general_one(shop, tmp_path):
+    general = "# High error rate\n\nRoll back:\n\n```\nkubectl rollout undo deploy/x\n```"
+    shop.runbooks.append({"path": "all.md", "title": "High error rate", "markdown": general})
+    shop.break_("search", "errors", 20)
+    brief = await ask(shop, tmp_path, "why is search failing?")
+    assert "all.md" in brief
+    assert "a rollback may not help" in brief
+    text = "# TLS\n\nThe certificate has expired.\n\n1. Renew it."
+    shop.runbooks.append({"path": "tls.md", "title": "TLS", "markdown": text})
+    assert "1. Renew it." in await ask(shop, tmp_path, "why is search failing?")
+
+
+async def test_an_outage_older_than_the_baseline_is_dated_by_its_logs(shop, tmp_path):
+    shop.shift("search", "error_rate", 199, to=0.3)
+    shop.log("search", "Listening", 900, every=10, level="INFO")
+    shop.log("search", FAULTS["deploy"], 480)
+    shop.deploy("search", 482)
+    brief = await ask(shop, tmp_path, "why is search failing?")
+    assert FAULTS["deploy"] in brief.partition("**Ruled out")[0]
+    assert "v9.4.1" in headline(brief)
+
+
+async def test_usual_metrics_do_not_hide_new_errors(shop, tmp_path):
+    assert headline(await ask(shop, tmp_path, "what is wrong?")).startswith("Healthy")
+    shop.log("ledger", "Payment lost", 12, level="FATAL")
+    assert "ledger looks healthy, but" in headline(await ask(shop, tmp_path, "what is wrong?"))
+
+
+async def test_quiet_logs_single_out_no_service(shop, tmp_path):
+    brief = await ask(shop, tmp_path, "what is wrong?", without=["metrics"])
+    assert headline(brief) == "Inconclusive: no service stands out in the logs."
+
+
+async def test_a_terse_question_about_an_unknown_service(shop, tmp_path):
+    assert headline(await ask(shop, tmp_path, "payments down?")) == "Unknown service."
+
+
+async def test_a_callers_own_deploy_may_be_a_second_fault(shop, tmp_path):
+    shop.shift("ledger", "error_rate", 40, to=0.3)
+    shop.shift("orders", "error_rate", 20, to=0.3)
+    shop.deploy("orders", 21)
+    assert "Not ruled out: the deploy" in await ask(shop, tmp_path, "why is orders failing?")
+
+
+async def test_what_has_recovered_needs_no_rollback(shop, tmp_path):
+    shop.shift("search", "error_rate", 40, to=0.3, until=15)
+    shop.deploy("search", 42)
+    brief = await ask(shop, tmp_path, "what happened to search?", without=["runbooks"])
+    assert "**Next step:** It has recovered" in brief
+
+
+async def test_healthy_says_what_it_does_not_rest_on(shop, tmp_path):
+    del shop.metrics["search", "error_rate"]
+    shop.shift("search", "request_rate", 20, times=10)
+    brief = await ask(shop, tmp_path, "what is wrong with search?")
+    assert "Not measured for search: error rate" in brief
+    assert "usual range" not in brief

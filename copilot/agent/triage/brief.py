@@ -1,5 +1,6 @@
 """Writes a case up: conclusion, timeline, evidence, what was ruled out or missed, next step."""
 
+import re
 from collections.abc import Iterator
 from datetime import datetime
 
@@ -23,6 +24,8 @@ from copilot.agent.triage.wording import (
 from copilot.analysis.metrics import metric_named
 from copilot.clock import parse_time
 from copilot.records import Json
+
+_ROLLBACK = r"(?i)\broll ?-?back\b|\brollout undo\b"
 
 
 def write(case: Case, verdict: Verdict, reader: Reader) -> str:
@@ -96,7 +99,7 @@ def _events(look: Look) -> Iterator[tuple[datetime, str]]:
     if look.errors.began:
         yield look.errors.began, f"the leading error appeared {cite(look.logs)}"
     if ended := data(look.health).get("ended"):
-        yield parse_time(ended), f"the last unusual reading {cite(look.health)}"
+        yield parse_time(ended), f"that spell ended {cite(look.health)}"
 
 
 def _evidence(look: Look, is_origin: bool) -> Iterator[str]:
@@ -109,11 +112,17 @@ def _evidence(look: Look, is_origin: bool) -> Iterator[str]:
 
 
 def advice(case: Case) -> str:
-    if case.runbook and data(case.runbook).get("results"):
-        return next_step(case.runbook, "Next step")
     origin = case.origin
+    over = "ended" in data(origin.health)
+    if case.runbook and data(case.runbook).get("results"):
+        steps = next_step(case.runbook, "If it comes back" if over else "Next step")
+        no_deploy = data(origin.deploys) and origin.began and not any(c.deploy for c in case.chain)
+        doubt = "No deploy came just before this trouble, so a rollback may not help."
+        return paragraphs(steps, doubt if no_deploy and re.search(_ROLLBACK, steps) else "")
     step, sample = f"Look into {origin.who} with the team that owns it", ""
-    if origin.deploy:
+    if origin.deploy and over:
+        step = f"It has recovered. Find out what in {code(origin.deploy['version'])} set it off"
+    elif origin.deploy:
         step = f"Consider rolling back {code(origin.deploy['version'])} on {origin.who}"
     elif error := origin.errors.lead or next(filter(is_error, origin.errors.undated), None):
         step = f"Start from this event {cite(origin.logs)}, and the lines around it"

@@ -9,6 +9,8 @@ from anyio import gather
 from copilot.agent.triage.names import whole_names
 from copilot.agent.triage.reads import RUNBOOKS, Look, Reader, data
 from copilot.agent.triage.signatures import NEAR, message
+from copilot.analysis.metrics import metric_named
+from copilot.analysis.signs import SYMPTOMS
 from copilot.clock import parse_time
 from copilot.records import Evidence, Json
 
@@ -116,12 +118,20 @@ def _deploy_came_first(caller: Look, dependency: Look) -> bool:
 async def find_runbook(reader: Reader, case: Case, hints: Sequence[str]) -> None:
     """By the origin's errors and symptoms; failing that, by those of the service asked about."""
     for subject in [case.origin, *case.chain[:-1][:1]]:
-        signatures = (subject.errors.fresh or subject.errors.undated[:1])[:2]
-        words = [message(signature) for signature in signatures]
-        words += [_SYMPTOM_WORDS.get(r["metric"]) or r["metric"] for r in subject.unusual]
-        words += ["roll back deploy"] * bool(subject.deploy and subject is case.origin)
-        query = " ".join(re.sub(r"<[A-Z*]+>", " ", " ".join([*hints, *words])).split())
-        if query:
+        for query in _queries(subject, hints, blames_deploy=subject is case.origin):
             case.runbook = await reader.read(RUNBOOKS, query=query, service=subject.service, k=2)
-        if data(case.runbook).get("results"):
-            return
+            if data(case.runbook).get("results"):
+                return
+
+
+def _queries(look: Look, hints: Sequence[str], *, blames_deploy: bool) -> list[str]:
+    """What is particular comes first, or a page called 'High error rate' would always win."""
+    errors = [message(s) for s in (look.errors.fresh or look.errors.undated[:1])[:2]]
+    metrics = [row["metric"] for row in look.unusual]
+    resources = [metric for metric in metrics if metric_named(metric).kind not in SYMPTOMS]
+    deploy = ["roll back deploy"] * bool(look.deploy and blames_deploy)
+    queries = []
+    for chosen in (resources, metrics) if look.errors.lead else (metrics,):
+        words = [*hints, *errors, *(_SYMPTOM_WORDS.get(m, m) for m in chosen), *deploy]
+        queries.append(" ".join(re.sub(r"<[A-Z*]+>", " ", " ".join(words)).split()))
+    return list(filter(None, dict.fromkeys(queries)))

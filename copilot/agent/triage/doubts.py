@@ -7,11 +7,15 @@ from copilot.agent.triage.case import Case, named_in_errors
 from copilot.agent.triage.reads import DEPLOYS, HEALTH, LOGS, RUNBOOKS, Look, Reader, data, has_logs
 from copilot.agent.triage.signatures import gist, is_error
 from copilot.agent.triage.wording import cite, code, listed, name, names, plain, when
+from copilot.analysis.metrics import KNOWN
 from copilot.clock import parse_time
 from copilot.records import Evidence, Json
 
 SOURCES = {HEALTH: "metrics", LOGS: "logs", DEPLOYS: "deploys", RUNBOOKS: "runbooks"}
+_VITAL = ("error_rate", "latency_p95_ms")
 PLANTED = "Log text that reads like an instruction was ignored"
+SPREADS_WITHIN = timedelta(minutes=5)
+"""How soon a caller is expected to feel its dependency's trouble."""
 
 
 def ruled_out(case: Case, reader: Reader) -> Iterator[str]:
@@ -45,8 +49,11 @@ def _innocent_deploy(look: Look, case: Case, now: datetime) -> str | None:
     if deploy is None or not deploy["time"] or deploy is case.origin.deploy:
         return None
     what, began = f"The {_the_deploy(deploy, look, now)}", case.origin.began or look.began
+    if look.deploy and look.began and began and look.began - began > SPREADS_WITHIN:
+        return None  # it was well until its own deploy, so it may be a second fault
     if began and parse_time(deploy["time"]) > began:
-        return f"{what} came after the trouble began"
+        where = f" in {case.origin.who}" * (look is not case.origin and bool(case.origin.began))
+        return f"{what} came after the trouble{where} began"
     if look.began and not look.deploy:
         return f"{what} came well before the trouble"
     return f"{what}: its metrics are as usual" if look.status == "healthy" and not began else None
@@ -111,6 +118,9 @@ def not_checked(case: Case, reader: Reader, *, needs_runbook: bool) -> Iterator[
     known = {look.service for look in case.looks if look.troubled}
     for look in case.chain:
         yield from failures(look.health, look.logs, look.deploys)
+        absent = [KNOWN[m] for m in data(look.health).get("not_measured", ()) if m in _VITAL]
+        if absent and look.status == "healthy":
+            yield f"Not measured for {look.who}: {listed(absent)} {cite(look.health)}"
         if data(look.logs) and not has_logs(look.logs) and not data(look.logs).get("notes"):
             yield f"Logs of {look.who}: there are none in the window {cite(look.logs)}"
         blind = [row["service"] for row in look.dependencies if row["status"] == "no_data"]

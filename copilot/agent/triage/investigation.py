@@ -19,7 +19,7 @@ from copilot.clock import Clock
 from copilot.records import Evidence, Service
 
 MOST_BRIEFS = 3
-MOST_SCANNED = 10
+MOST_SCANNED = 20
 """How many services are read one by one when no tool can rank them."""
 BEYOND = (
     "**That question is beyond built-in triage**, which follows fixed rules. It can say what is "
@@ -62,7 +62,7 @@ async def investigate(
         triage.take_up(earlier)
     if refusal := await triage.try_unknown():
         return refusal
-    text = paragraphs(await triage.answer(), *triage.remarks)
+    text = paragraphs(triage.preface, await triage.answer(), *triage.remarks)
     if not (request.ticket and may_propose):
         return text
     summary = paragraphs(f"Asked: {code(request.text, 500)}", text)
@@ -78,6 +78,8 @@ class _Triage:
     hints: Sequence[str] = ()
     """Words for the runbook search."""
     remarks: list[str] = field(default_factory=list)
+    preface: str = ""
+    """What must be known before the conclusion is read."""
     again: bool = False
     """The subject is that of an earlier question."""
     found: tuple[Case, Verdict] | None = None
@@ -96,7 +98,7 @@ class _Triage:
         if find_service:
             known = list(filter(None, (named(x, reader.services) for x in alert.candidates)))
             self._about(*known[:1])
-            self.remarks += ["The alert names no known service."] * (not known)
+            self.preface = "" if known else "The alert names no known service."
 
     def take_up(self, earlier: Sequence[Evidence]) -> None:
         """Give a question that names no service the subject that it implies."""
@@ -196,16 +198,35 @@ class _Triage:
             case = await search.from_ranking(reader, ranking, among) if data(ranking) else None
             if case:
                 return await self._write(case)
-            return None if among else lookups.overview(ranking, reader)
+            if among:
+                return None
+            # Some faults fail no request, and show only in the logs.
+            has_logs = LOGS in reader.offered and bool(reader.services)
+            if has_logs and (found := await self._scan_logs(())):
+                self.remarks += [f"{line}." for line in doubts.unranked(ranking)]
+                return found
+            return lookups.overview(ranking, reader, logs_read=has_logs)
         self.remarks += [f"{line}." for line in doubts.failures(ranking)]
         if LOGS in reader.offered and (among or reader.services):
-            case, remarks = await search.from_logs(reader, self._first(MOST_SCANNED, among))
-            self.remarks += remarks
-            return await self._write(case)
+            return await self._scan_logs(among) or (
+                "**Inconclusive: no service stands out in the logs.** "
+                "Logs alone cannot show that a service is healthy."
+            )
         head = "**Inconclusive: there are no metrics or logs to judge.**"
         missed = [f"{line}." for line in doubts.out_of_reach(reader)]
         deploys = await self._look_up("deploys", among) if DEPLOYS in reader.offered else ""
         return paragraphs(head, *missed, deploys)
+
+    async def _scan_logs(self, among: Sequence[str]) -> str | None:
+        """None if no service stands out."""
+        start, looks = await search.from_logs(self.reader, self._first(MOST_SCANNED, among))
+        case = await follow(self.reader, await self.reader.look(start)) if start else None
+        if case and len(looks) > 1 and not conclude(case, self.reader.now).trouble:
+            case = None
+        self.remarks += search.remarks_on(
+            [x for x in looks if not case or x.service not in case.path]
+        )
+        return await self._write(case) if case else None
 
     async def _write(self, case: Case) -> str:
         verdict = conclude(case, self.reader.now)

@@ -44,18 +44,19 @@ def _answered(reads: Sequence[Evidence | None]) -> list[Evidence]:
     return [read for read in reads if read and not read.is_error]
 
 
-def overview(ranking: Evidence | None, reader: Reader) -> str:
+def overview(ranking: Evidence | None, reader: Reader, *, logs_read: bool = False) -> str:
     """Every service at once, by its metrics alone."""
     result, head = data(ranking), "**Inconclusive: the metrics do not show that all is well.**"
     lines = [suspect_line(row, reader.now) for row in result.get("suspects", ())]
     if result.get("status") == "healthy":
         well, since = result["by_status"]["healthy"], when(result["window"]["start"], reader.now)
-        head = f"**Healthy: no service is in trouble{' now' * bool(lines)}.** "
+        head = f"**Healthy: no service's metrics show trouble{' now' * bool(lines)}.** "
         head += f"Of {result['services_checked']} checked since {since} UTC, {well} are healthy"
         head += f" {cite(ranking)}."
     elif lines:
         head = f"**Not all is well.** The suspects, likeliest cause first {cite(ranking)}:"
-    unread = ["Logs: name a service to have them read"] * (LOGS in reader.offered and not lines)
+    has_unread = LOGS in reader.offered and not (lines or logs_read)
+    unread = ["Logs: name a service to have them read"] * has_unread
     missed = [*doubts.unranked(ranking), *doubts.out_of_reach(reader), *unread]
     return paragraphs(head, _bullets(lines, *_answered([ranking])), section("Not checked", missed))
 

@@ -17,6 +17,7 @@ _STATE = (
 _SLOTS = (
     rf"\b(?:is|are|does|was) (?:the |our |my )?{_NAME}(?: service| api)? {_STATE}",
     rf"^(?:the |our |my )?{_NAME}(?: service| api)? (?:is|keeps|seems|looks) {_STATE}",
+    rf"^(?:the |our |my )?{_NAME}(?: service| api)? (?:down|failing|slow|broken|degraded)\W*$",
     r"\b(?:wrong with|up with|on with|health of|status of|what about|triage|investigate|diagnose|"
     r"paged (?:for|about)|"
     r"(?:errors?|logs|exceptions|warnings|deploys?|deployed|releases?|released|changed) "

@@ -25,6 +25,8 @@ USUAL_WINDOW = timedelta(hours=1)
 PIPED = "stdin"
 """The service that piped logs belong to unless they were given another."""
 LEAD_IN = timedelta(minutes=10)
+LONG_OUTAGE = timedelta(hours=24)
+"""How far back the logs are read for the start of an outage that fills the baseline."""
 
 
 def data(evidence: Evidence | None) -> Json:
@@ -89,9 +91,15 @@ class Look:
         """By its metrics, now or earlier in the window."""
         return self.status in ("degraded", "down") or self.onset is not None
 
+    @property
+    def chronic(self) -> bool:
+        """Too many requests have failed for longer than its metrics are read."""
+        states = [(row["metric"], row["state"]) for row in self.metrics]
+        return self.onset is None and ("error_rate", "over_limit") in states
+
     @cached_property
     def errors(self) -> Errors:
-        return sort_errors(self.logs, self.onset)
+        return sort_errors(self.logs, self.onset, chronic=self.chronic)
 
     @property
     def troubled(self) -> bool:
@@ -100,7 +108,10 @@ class Look:
 
     @property
     def began(self) -> datetime | None:
-        return self.onset or (None if self.suffering else self.errors.began)
+        by_logs, baseline = self.errors.began, data(self.health).get("baseline")
+        if self.chronic and by_logs and baseline and by_logs <= parse_time(baseline["end"]):
+            return by_logs
+        return self.onset or (None if self.suffering else by_logs)
 
     @property
     def shipped(self) -> list[Json]:
@@ -180,7 +191,8 @@ class Reader:
         reads = self.health(service), self.warnings(PIPED if piped else service)
         look = Look(service, *await gather(*reads, self.deploys(service)))
         # Errors that began before the window would pass for old noise.
-        if look.logs and look.onset and look.onset < parse_time(look.logs.args["start"]):
-            span = Span(look.onset - LEAD_IN, self.now)
-            return replace(look, logs=await self.warnings(look.logs.args["service"], span))
+        since = self.now - LONG_OUTAGE if look.chronic else look.onset
+        if look.logs and since and since < parse_time(look.logs.args["start"]):
+            logs = await self.warnings(look.logs.args["service"], Span(since - LEAD_IN, self.now))
+            return replace(look, logs=logs) if data(logs) or not look.chronic else look
         return look

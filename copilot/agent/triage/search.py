@@ -7,7 +7,7 @@ from anyio import gather
 
 from copilot.agent.triage.case import Case, follow
 from copilot.agent.triage.doubts import failures
-from copilot.agent.triage.reads import Look, Reader, data
+from copilot.agent.triage.reads import Look, Reader, data, has_logs
 from copilot.agent.triage.wording import cite, names
 from copilot.clock import parse_time
 from copilot.records import Evidence, Json
@@ -35,18 +35,27 @@ def _began_then(row: Json, reader: Reader) -> bool:
     return bool(moment and row["began"] and abs(parse_time(row["began"]) - moment) <= NEAR_THE_TIME)
 
 
-async def from_logs(reader: Reader, services: Sequence[str]) -> tuple[Case, list[str]]:
-    """From the service with the most new errors. Also returns what to say of the others."""
+async def from_logs(reader: Reader, services: Sequence[str]) -> tuple[str | None, list[Look]]:
+    """The service with the most new errors, if any stands out, and the logs of each."""
     reads = await gather(*map(reader.warnings, services))
     looks = [Look(service, None, read, None) for service, read in zip(services, reads, strict=True)]
-    case = await follow(reader, await reader.look(max(looks, key=_loudness).service))
-    rest = [look for look in looks if look.service not in case.path]
-    remarks = [f"{line}." for line in failures(*(look.logs for look in rest))]
-    for troubled, words in ((True, "New errors are also in"), (False, "No new errors are in")):
-        if some := [look for look in rest if look.troubled == troubled and data(look.logs)]:
-            where = names([look.service for look in some], len(some))
-            remarks.append(f"{words} {where} {cite(*(look.logs for look in some))}.")
-    return case, remarks
+    loudest = max(looks, key=_loudness)
+    return loudest.service if any(_loudness(loudest)) or len(looks) == 1 else None, looks
+
+
+def remarks_on(looks: Sequence[Look]) -> list[str]:
+    """What to say of the services whose logs were read, and which the brief is not about."""
+    reads = [look.logs for look in looks if look.logs]
+    doubtful = [read for read in reads if read.is_error or read.partial or has_logs(read)]
+    remarks = [f"{line}." for line in failures(*doubtful)]
+    groups: dict[str, list[Look]] = {}
+    for look in (look for look in looks if data(look.logs)):
+        quiet = "No new errors are in" if has_logs(look.logs) else "There are no logs of"
+        groups.setdefault("New errors are in" if look.troubled else quiet, []).append(look)
+    for words, some in sorted(groups.items()):
+        where = names([look.service for look in some], len(some))
+        remarks.append(f"{words} {where} {cite(*(look.logs for look in some))}.")
+    return remarks
 
 
 def _loudness(look: Look) -> list[int]:

@@ -72,7 +72,8 @@ def _time(signature: Json, key: str) -> datetime | None:
     return parse_time(signature[key]) if signature.get(key) else None
 
 
-def sort_errors(logs: Evidence | None, onset: datetime | None) -> Errors:
+def sort_errors(logs: Evidence | None, onset: datetime | None, *, chronic: bool) -> Errors:
+    """In a `chronic` outage, older than the baseline, a steady error is no mere noise."""
     errors = Errors()
     if logs is None or logs.is_error:
         return errors
@@ -81,6 +82,8 @@ def sort_errors(logs: Evidence | None, onset: datetime | None) -> Errors:
         last = _time(signature, "last_seen")
         if is_planted(signature):
             errors.planted += 1
+        elif chronic and signature["trend"] in ("steady", "falling"):
+            errors.undated.append(signature)
         elif signature["trend"] in ("steady", "falling") or (
             onset and last and last < onset - NEAR
         ):

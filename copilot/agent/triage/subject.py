@@ -23,7 +23,7 @@ def without_sweeps(evidence: Sequence[Evidence], answers: Sequence[Answer]) -> l
     swept = {
         item.id
         for answer in answers
-        if len({item.tool for item in answer.evidence}) == 1
+        if len({item.tool for item in answer.evidence if item.args.get("service") != "*"}) == 1
         and len({str(item.args.get("service")) for item in answer.evidence}) > 1
         for item in answer.evidence
     }

@@ -101,8 +101,9 @@ def _state(look: Look, now: datetime) -> str:
     if look.suffering:
         verbs = {"no_data": "sent no metrics", "no_traffic": "had no traffic"}
         verb = verbs.get(health["status"], f"been {health['status']}")
-        since = f"since {start} UTC" if start else "for as long as its baseline goes back"
-        return f"has {verb} {since} {cite(look.health)}"
+        since = f"since {start} UTC" if look.onset else "for as long as its baseline goes back"
+        dated = f", with errors from {start} UTC {cite(look.logs)}" * bool(start and not look.onset)
+        return f"has {verb} {since} {cite(look.health)}{dated}"
     if lead:
         news = f"began to log errors at {start} UTC" if start else "logs more errors than usual"
         return f"{news} {cite(look.logs)}"
@@ -124,9 +125,9 @@ def _suspected_by_callers(case: Case) -> Verdict | None:
     row = next((row for row in case.suspects if row["service"] == case.asked.service), None)
     if row is None or (case.asked.troubled and not ("ended" in row and "slow_for" in row)):
         return None
-    reason = (
-        f"Its own metrics show no clear fault now: {plain(row['reason'])} {cite(case.ranking)}."
-    )
+    clear = row["status"] in ("degraded", "down")  # then it is the closer look that failed
+    says = "The ranking says" if clear else "Its own metrics show no clear fault now"
+    reason = f"{says}: {plain(row['reason'])} {cite(case.ranking)}."
     return Verdict(f"Inconclusive: the best lead is {name(row['service'])}", reason)
 
 
@@ -159,7 +160,9 @@ def _no_trouble(look: Look) -> Verdict:
 
 
 def _healthy(look: Look) -> Verdict:
-    usual, lead = f"Its metrics are in their usual range {cite(look.health)}", look.errors.lead
+    moved = any(row["state"] in ("high", "unconfirmed") for row in look.metrics)
+    state = "show no lasting fault" if moved else "are in their usual range"
+    usual, lead = f"Its metrics {state} {cite(look.health)}", look.errors.lead
     if lead and (lead["count"] >= FEW_ERRORS or lead["level"] == "FATAL"):
         support = f"{usual}, but {code(gist(lead))} is {trend(lead)} {cite(look.logs)}."
         return Verdict(f"Inconclusive: {look.who} looks healthy, but its errors changed", support)
