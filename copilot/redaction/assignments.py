@@ -3,20 +3,34 @@
 import re
 from collections.abc import Iterator
 
-from copilot.redaction.names import CUES, Kind, is_placeholder, is_secret, kind_of, looks_random
+from copilot.redaction.names import (
+    CUES,
+    MEMBERS,
+    Kind,
+    is_placeholder,
+    is_secret,
+    kind_of,
+    looks_generated,
+    looks_random,
+    member_kind,
+)
 from copilot.redaction.shapes import Span
 
 _QUOTE = r"""(?:\\{0,15}["'`]|&quot;|%22)"""
 _COLOUR = r"(?:\x1b\[[\d;]{0,12}m){0,3}"
 _LINK = (
-    rf"(?P<pair>{_QUOTE}?,?(?:\s|\\{{1,8}}n){{0,40}}{_QUOTE}?[Vv]alue{_QUOTE}?[:=] ?)"
+    rf"(?P<pair>{_QUOTE}?[,:]?(?:\s|\\{{1,8}}n){{0,40}}{_QUOTE}?[Vv]alue{_QUOTE}?[:=] ?)"
     rf"|(?P<closed>{_QUOTE}\]?|\]|\*\*)?{_COLOUR}[ \t]{{0,40}}"
     rf"(?P<sign>=>|:=|=(?!=[ =])|:(?!:)|%3[AD]){_COLOUR}(?:\*\*(?= ))?(?P<gap>[ \t]{{0,40}})"
     r'|(?P<tag>(?: [\w:]{1,40}=\\?"[^"<>]{0,200}"){0,4}>)'
     rf"|(?P<comma>{_QUOTE}, ?)(?=b?{_QUOTE})"
     r"|(?P<space>[ \t]{1,40}(?:(?:is|was|to|set to|changed to|provided):? )?)"
 )
-_OPENING = rf"(?:\[|(?:Some|Secret\w*|String)\()?[bur]?(?P<quote>{_QUOTE})"
+_SPACE = r"(?:\s|\\{1,8}n){0,80}+"
+_OPENING = rf"(?:(?P<list>\[){_SPACE}|(?:Some|Secret\w*|String)\()?[bur]?(?P<quote>{_QUOTE})"
+_FLAT = r"[^{}\[\]()]"
+_OBJECT = rf"[\w.]{{0,40}}+[{{\[(](?:{_FLAT}|[{{\[(]{_FLAT}*+[}}\])])*+(?:[{{\[(]{_FLAT}*+)?"
+"""Two levels deep and no more, so that nested objects are not read again and again."""
 _BARE = (
     r"""(?:[^\s"'`\\&;,\x1b]|["'](?=\w)|\\(?![\\nrt"'])"""
     r"""|[&;,](?![\s"'\\]|$|(?:(?<=;)\w{1,20} )?[\w.%\[\]-]{1,40}[=:]))"""
@@ -30,7 +44,7 @@ _PROSE = (
     r"|context|authentication|denied|rejected|mismatch|changed|updated|reset|timeout|timed|field"
     r"|secrets?|this|value|string|str|see|ask|use|get|post|put|dial|open|read|rpc|eof|\S+:|https?://\S*)[.,]?"
 )
-_STRUCTURE = r"""\[?[{\[(](?:["'].*|\w+[:=].*)?"""
+_STRUCTURE = r"""\[?[{\[(](?:["'].*|\w+[:=].*)?|\w+\(value=.*"""
 _CODE = (
     r"(?:self|this|os|process|settings|config|cfg|request|args|var)\.[\w.]+(?:[\[(].*)?"
     r"|[a-z_.]+\(.*"
@@ -41,7 +55,7 @@ def assigned_secrets(text: str, lowered: str) -> Iterator[Span]:
     if not re.search(CUES, lowered):
         return
     names = re.compile(rf"(?ai)(?:{CUES})[\w-]*+(?:\.[\w-]++)*+")
-    position = 0
+    position = members_end = 0
     while cue := names.search(text, position):
         position = cue.end()
         before = text[max(0, cue.start() - 80) : cue.start()]
@@ -54,6 +68,25 @@ def assigned_secrets(text: str, lowered: str) -> Iterator[Span]:
             spans = list(_Assignment(text, lead, name, kind, link).secrets())
             yield from spans
             position = max([position, *(end for _, end in spans)])
+            if link["sign"] and not spans:
+                for span in _member_secrets(text, name, kind, link.end(), members_end):
+                    yield span
+                    members_end = span[1]
+
+
+def _member_secrets(text: str, name: str, kind: Kind, start: int, done: int) -> Iterator[Span]:
+    """In {"password": {"value": "x"}} the outer name tells what the value is."""
+    if not (body := re.compile(_OBJECT).match(text, start)):
+        return
+    members = re.compile(rf"(?i)(?<![\w.-])(?:{MEMBERS})\b")
+    position = max(start, done)
+    while member := members.search(text, position, body.end()):
+        position = member.end()
+        link = re.compile(_LINK).match(text, position)
+        if link and link["sign"] and (inner := member_kind(kind, member[0])):
+            for span in _Assignment(text, "{", name, inner, link).secrets():
+                yield span
+                position = span[1]
 
 
 class _Assignment:
@@ -115,23 +148,30 @@ class _Assignment:
 
     def _quoted_list(self, first: re.Match[str]) -> Iterator[Span]:
         """One quoted value, or each of a list of them."""
-        following = re.compile(rf"{_QUOTE}, ?(?P<quote>{_QUOTE})")
-        opening: re.Match[str] | None = first
-        while opening and (spans := list(self._quoted(opening))):
-            yield from spans
-            opening = following.match(self.text, spans[-1][1]) if first[0][0] == "[" else None
-
-    def _quoted(self, opening: re.Match[str]) -> Iterator[Span]:
-        start, quote = opening.end(), opening["quote"]
-        if not self.link["closed"] and self.text.startswith((" ", ",", "}", "\n"), start):
+        if not self.link["closed"] and self.text.startswith((" ", ",", "}", "\n"), first.end()):
             return  # the quote closes a string that ends in 'password:'
-        # A quote that is escaped more deeply than the opening one is part of the value.
+        following = re.compile(rf"{_QUOTE},{_SPACE}(?P<quote>{_QUOTE})")
+        opening: re.Match[str] | None = first
+        while opening:
+            start, quote = opening.end(), opening["quote"]
+            end = self._quoted_end(start, quote)
+            spans = list(self._quoted(start, end, quote))
+            yield from spans
+            # A list that opens inside a kept item is read in its own turn: the time stays linear.
+            goes_on = first["list"] and (spans or "[" not in self.text[start:end])
+            opening = following.match(self.text, end) if goes_on else None
+
+    def _quoted_end(self, start: int, quote: str) -> int:
+        """A quote that is escaped more deeply than the opening one is part of the value."""
         depth = quote.count("\\")
         closing = rf"(?<!\\)(?:\\{{{2 * depth + 2}}})*+(?P<end>{re.escape(quote)})|\n|\Z"
         close = re.compile(closing).search(self.text, start)
-        end = max(close.span("end")[0], close.start()) if close else start
+        return max(close.span("end")[0], close.start()) if close else start
+
+    def _quoted(self, start: int, end: int, quote: str) -> Iterator[Span]:
         is_sql = self.name == "PASSWORD" or (self.kind == "password" and quote != "`")
-        if not self.link["space"] or self.is_flag or is_sql or looks_random(self.text[start:end]):
+        is_sure = not self.link["space"] or self.is_flag or is_sql
+        if is_sure or looks_generated(self.text[start:end]):
             yield from self._judged(start, end)
 
     def _bare_end(self, start: int) -> int:
@@ -165,7 +205,8 @@ class _Assignment:
             return  # a host and its port
         rest = self.text[end : self._end(r"[^\r\n\\]{0,200}", end)].split(" #")[0].rstrip()
         in_sentence = bool(re.match(r" [a-z]+(?: |$)", rest))
-        if in_sentence and self.kind == "password" and self.starts_line and self.name.islower():
+        is_setting = self.kind == "password" and self.starts_line and not self.name.istitle()
+        if is_setting and (in_sentence or re.fullmatch(r"(?: [\w!-]+)+", rest)):
             end += len(rest)  # YAML needs no quotes around a passphrase
         if self.kind == "password" or not in_sentence or re.search(r"\d|[a-z][A-Z]", value):
             yield from self._judged(start, end)
@@ -180,7 +221,8 @@ class _Assignment:
             mixed = re.search(r"[A-Za-z]", value) and re.search(r"\d|[!@#$%^*]\w", value)
             wanted = len(value) >= 6 and bool(mixed) and not re.search(r"=[^=]|[/(]|^sha\d", value)
         else:
-            wanted = self.kind == "token" and looks_random(value, 20)
+            length = 12 if self.name.lower().endswith("key") else 20
+            wanted = self.kind == "token" and looks_generated(value, length)
         if wanted:
             yield from self._judged(start, start + len(value))
 

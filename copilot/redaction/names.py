@@ -1,5 +1,6 @@
 """Which names hold a secret, and which values under such a name are one."""
 
+import base64
 import re
 from functools import lru_cache
 from typing import Literal
@@ -9,6 +10,10 @@ Kind = Literal["password", "token", "header", "cookie", "maybe", "parameter"]
 
 CUES = "pass|pw|secret|token|key|auth|cred|cookie|sess|sig|code|cvv|cvc|jwt|bearer|otp|sid|_pat|pin"
 """Every name that `kind_of` knows holds one of these."""
+
+_SAME_MEMBERS = "value|val|data|raw|plain|plaintext|text|b64|base64|old|new|current|previous"
+MEMBERS = f"{_SAME_MEMBERS}|access|refresh|primary|secondary|key"
+"""Fields whose name says nothing, so that the name of the object around them decides."""
 
 _DECORATION = (
     r"(?:_(?:\d+|value|val|b64|base64|hex|hash|raw|plain|plaintext|str|string|data|json|pem|base"
@@ -27,11 +32,16 @@ _KINDS: dict[Kind | None, str] = {
     "cookie": r"cookies?",
     "token": r"[a-z\d]*(?:secret|token)|credentials?|creds|jwt|bearer|[a-z\d]+_pat|pass"
     r"|[a-z\d]*(?:api|secret|private|access|signing|encryption|master|account|shared|licen[sc]e"
-    r"|client|app|application|auth|subscription|hmac|ssh|tls|session|admin|role)_?keys?"
+    r"|client|app|application|auth|subscription|hmac|ssh|tls|session|admin|role|jwt)_?keys?"
     r"|jsessionid|phpsessid|sessionid|connect_sid|(?:amz|goog)_signature",
     "maybe": r"auth|secrets|tokens|session_id|[a-z\d]+_key",
     "parameter": r"key|sig|signature|code|session|sid",
 }
+_LOOKUP_KEY = (
+    r"(?:^|_)(?:routing|binding|topology|label|tag|row|range|index|unique|lookup|search|map|field"
+    r"|config|state|redis|queue|job|metric|flag|kms|dup|duplicate|invalid|missing|unknown|such)_key$"
+)
+_PATH = r"[a-z_.-]*(?:/[a-z_.-]+){2,}|(?:~|\.\.?|\$[A-Z_]+|/[a-z]+)(?:/[a-z\d_.-]+)+"
 _PLACEHOLDER = (
     r"\$[A-Z_][A-Z\d_]*|\$[a-z_]+|\$\d|\$[{(].*|\{\{.*|\{[a-z_]*\}|<[\w .-]+>?|%\w+%|%(?:\(\w+\))?s"
     r"|[\W_]*|(?i:x{3,}|\W?(?:redacted|filtered|hidden|masked)\W?|null|nil|none|undefined|true"
@@ -46,7 +56,21 @@ def kind_of(name: str) -> Kind | None:
         return None
     words = re.findall(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+", name[-100:])
     spelled = re.sub(_DECORATION, "", "_".join(words).lower())
-    return next((k for k, p in _KINDS.items() if re.search(rf"(?:^|_)(?:{p})\d?$", spelled)), None)
+    kind = next((k for k, p in _KINDS.items() if re.search(rf"(?:^|_)(?:{p})\d?$", spelled)), None)
+    if kind == "maybe" and name.isupper() and spelled.endswith("_key"):
+        # In the environment a key is a credential, unless it is one to look things up by.
+        return kind if re.search(_LOOKUP_KEY, spelled) else "token"
+    outer, _, member = name[-100:].rpartition(".")
+    if kind in (None, "parameter") and re.fullmatch(MEMBERS, member.lower()):
+        return member_kind(kind_of(outer), member) or kind
+    return kind
+
+
+def member_kind(outer: Kind | None, member: str) -> Kind | None:
+    """The kind of one of the `MEMBERS` of an object of this kind."""
+    if outer in (None, "parameter"):
+        return None
+    return outer if re.fullmatch(_SAME_MEMBERS, member.lower()) else "maybe"
 
 
 def is_placeholder(value: str) -> bool:
@@ -69,11 +93,32 @@ def _is_jumbled(piece: str) -> bool:
     return len(runs) > max(3, len(piece) / 4) or 4 < digits < len(piece) - 3
 
 
+def looks_generated(value: str, length: int = 16) -> bool:
+    """Random, or shorter but with its letter case scrambled, as no word, hash or host name is."""
+    if looks_random(value, length):
+        return True
+    if not re.fullmatch(r"(?=.*[a-z])(?=.*[A-Z])[A-Za-z\d+]{8,40}={0,2}", value):
+        return False
+    # A name in camel case has a word in it, and few pieces: byUserId, HTTPBasic.
+    pieces = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", value)
+    has_word = any(re.fullmatch(r"(?i:(?=.*[aeiou]))[A-Z]?[a-z]{2,}", piece) for piece in pieces)
+    return not has_word or len(pieces) > 0.4 * len(value)
+
+
+def _is_encoded_login(value: str) -> bool:
+    """user:password in base64, as Docker and npm keep it."""
+    try:
+        return bool(re.fullmatch(rb"[\w.@-]{2,}:[!-~]{2,}", base64.b64decode(value, validate=True)))
+    except ValueError:
+        return False
+
+
 def is_secret(kind: Kind, value: str) -> bool:
     """Whether a value that was plainly assigned to a name of this kind is to be removed."""
     if kind == "parameter" or is_placeholder(value):
         return False
     if kind == "maybe":
-        return looks_random(value)
+        # A log's sample shows a list as its items, joined by commas.
+        return any(looks_generated(item) or _is_encoded_login(item) for item in value.split(", "))
     # A short number is a count; a path says where a secret is kept.
-    return kind == "password" or not re.fullmatch(r"\d{1,5}|[a-z_.-]*(?:/[a-z_.-]+){2,}", value)
+    return kind == "password" or not re.fullmatch(rf"\d{{1,5}}|{_PATH}", value)

@@ -9,12 +9,13 @@ _ADDRESS = (
     r"(?:(?<![\w.+\\-])|(?<=\\[nrt])|(?<=\\)(?![nrt]))[\w.+-]{1,64}+(?:'[\w.+-]{1,64}+)?(?:@|%40)"
     r"(?P<domain>(?:[^\W_][\w-]{0,62}+\.){1,8}[^\W\d_]{2,24}+)(?![^\W_]|[_.-]\w|::|:[/~])"
 )
-# Unit names, file names, versions, cluster hosts and SSH algorithms are written with an @ too.
+# Units, files, versions, cluster hosts, service accounts and SSH algorithms have an @ too.
 _NOT_A_DOMAIN = (
     r".*\.(?:service|socket|timer|slice|png|jpe?g|svg|js|svc|cluster\.local|internal)"
-    r"|v?\d+\.\d.*|openssh\.com|libssh\.org"
+    r"|.*\.gserviceaccount\.com|v?\d+\.\d.*|openssh\.com|libssh\.org"
 )
-_LOGIN = r"(?:://|\b(?:ssh|sftp|mosh)(?: -\w+(?: [^\s-]\S*)?){0,6} )$"
+_LOGIN = r"(?:://|\b(?:ssh|ssh-copy-id|autossh|sftp|mosh|kinit)(?: --?\w\S*(?: [^\s-]\S*)?){0,6} )$"
+_COPY = r"\b(?:scp|rsync|git clone) [^\n|;]*$"
 _DIGITS = (
     r"[2-6](?:(?<![\w.-].)|(?<=\\[nrt].))\d{3}"
     r"(?:\d{9,12}|([ -])\d{4,6}\1\d{4,5}(?:\1\d{4})?)(?!\w|[.-]\w)"
@@ -34,9 +35,17 @@ def email_addresses(text: str) -> Iterator[Span]:
         return
     for match in re.finditer(_ADDRESS, text):
         before = text[max(0, match.start() - 100) : match.start()]
-        is_login = match[0].startswith("git@") or re.search(_LOGIN, before)
-        if not is_login and not re.fullmatch(_NOT_A_DOMAIN, match["domain"]):
+        if not _is_login(match, before) and not re.fullmatch(_NOT_A_DOMAIN, match["domain"]):
             yield match.span()
+
+
+def _is_login(match: re.Match[str], before: str) -> bool:
+    """A user at a host in a command, or a Kerberos service such as kafka/host@REALM.COM."""
+    if match.string.startswith(":", match.end()) and re.search(_COPY, before):
+        return True
+    if match["domain"].isupper() and re.search(r"(?<![\w/.])\w+/$", before):
+        return True
+    return match[0].startswith("git@") or bool(re.search(_LOGIN, before))
 
 
 def card_numbers(text: str) -> Iterator[Span]:

@@ -9,7 +9,7 @@ from urllib.parse import quote, quote_plus
 
 from copilot.errors import UsageError
 from copilot.redaction.assignments import assigned_secrets
-from copilot.redaction.names import is_secret, kind_of
+from copilot.redaction.names import MEMBERS, is_secret, kind_of
 from copilot.redaction.personal import card_numbers, email_addresses
 from copilot.redaction.shapes import Span, shaped_secrets
 
@@ -44,7 +44,7 @@ class Redactor:
 
     def _walk(self, value: object, name: str) -> object:
         if isinstance(value, dict):
-            return self._mapping(value)
+            return self._mapping(value, name)
         if isinstance(value, list | tuple):
             return [self._walk(item, name) for item in value]
         if isinstance(value, str | int) and (kind := kind_of(name)) and is_secret(kind, str(value)):
@@ -53,10 +53,12 @@ class Redactor:
         is_text = isinstance(value, str) and not re.fullmatch(_OUR_TIME, value)
         return self.text(str(value)) if is_text else value
 
-    def _mapping(self, mapping: dict[Any, object]) -> dict[Any, object]:
+    def _mapping(self, mapping: dict[Any, object], outer: str) -> dict[Any, object]:
         redacted: dict[Any, object] = {}
         for key, item in mapping.items():
             name = mapping.get("name", mapping.get("key")) if key == "value" else key
+            if (name is None or name is key) and re.fullmatch(MEMBERS, str(key)):
+                name = f"{outer}.{key}"
             shown = self.text(key) if isinstance(key, str) else key
             if shown in redacted:
                 shown = f"{shown} {len(redacted)}"

@@ -7,7 +7,7 @@ repeat is bounded, or consumes what it scans, which keeps the time linear.
 import re
 from collections.abc import Iterator
 
-from copilot.redaction.names import is_placeholder, looks_random
+from copilot.redaction.names import is_placeholder, looks_generated, looks_random
 
 Span = tuple[int, int]
 
@@ -18,6 +18,12 @@ _BASE64 = r"(?:[A-Za-z\d+/=]|\\/)"
 _QUOTED = r"""(?<=')[^'\n]{1,200}(?=')|(?<=")[^"\\\n]{1,200}(?=\\*")"""
 _ARGUMENT = rf"""(?:\\*["'])?(?P<secret>{_QUOTED}|[^\s"'`\\-][^\s"'`\\]*)"""
 _OPTIONS = r"(?: [^\s|;]{1,200}+){0,12}? "
+
+_STRING = r"""b?\\*["'][^"'\n]{0,100}["']"""
+_AFTER_PASSWORD = (
+    r"(?:[\w-]{1,100}+[.:][\w.:-]{1,200}+|localhost)[/?,]|[^\s@]{0,100}?(?:/@|\?\w+=|://)"
+)
+"""A host with its path or query. Any other text between two @ is more of the password."""
 
 _VENDORS = {
     "akia asia": r"(?:AKIA|ASIA)[A-Z\d]{16}(?![A-Z\d])",
@@ -46,7 +52,8 @@ _CARRIERS = {
     rf"|(?:{_BREAK}*+(?:(?:Proc-Type|DEK-Info): [\w,-]+|{_BASE64}{{16,}}+|{_BASE64}++\s*\Z))++)"
     rf"|(?:(?<![A-Za-z\d+/=\\])|(?<=\\n)){_BASE64}{{4,80}}+{_BREAK}{{1,20}}+-{{4,5}} ?END{_KEY}",
     "@": r"""(?::|(?<=:)\\?)\\?/\\?/[^\s:/"\[]{0,100}+:(?!\d{1,5}[/?#,])"""
-    r"""(?P<secret>(?:(?!://)[^\s"@]){1,2000}+(?:@[^\s"@/?,]{0,100}+(?=@)){0,9})@""",
+    r"""(?P<secret>(?:(?!://)[^\s"@]){1,2000}+"""
+    rf"""(?:@(?:[^\s"@/?,]{{0,100}}+|(?!{_AFTER_PASSWORD})[^\s"'@]{{1,100}}+)(?=@)){{0,9}})@""",
     "%40": r"%3A%2F%2F[\w.-]{0,100}%3A(?P<secret>[\w.%-]{1,200}?)%40",
     "@tcp( @unix(": r"(?<![\w.-])[\w.-]{1,100}+:(?P<secret>[^\s:]{1,200})@(?:tcp|unix)\(",
     "jdbc:oracle sqlplus": r"(?:thin:|oci:|sqlplus )\w{1,100}/(?P<secret>[^\s@]{1,200})@",
@@ -59,6 +66,14 @@ _CARRIERS = {
     "sshpass login mongo": rf"(?:sshpass|(?:docker|podman|registry|az|oc) login|mongo\w{{0,10}})"
     rf"{_OPTIONS}-p {_ARGUMENT}",
     "redis-cli": rf"redis-cli{_OPTIONS}-a {_ARGUMENT}",
+    # A user and a password as a pair: auth=("sam", "x"), HTTPBasicAuth("sam", "x").
+    "auth credential": r"""(?i:auth|credentials?)(?:\\*["'])?(?: ?[=:] ?)?\("""
+    rf"""(?:{_STRING}|[\w.]{{1,100}}), ?b?(?=\\*["']){_ARGUMENT}(?=\\*["']\))""",
+    # Redis's AUTH, as MONITOR and client libraries quote it. A user may come first.
+    "auth": r"""(?:["']AUTH\\*["'],? ?|"auth\\*" """
+    r"""|["']auth\\*["'],\s{0,40}\W{0,3}args\W{1,40}?\[ ?)"""
+    rf"""(?:{_STRING},? ?)?b?(?=\\*["']){_ARGUMENT}"""
+    r"""(?=\\*["'](?:\s{0,40}[\])]|\\*["\r\n]|\\n|\Z))""",
     "identified": rf"""(?i:identified (?:with \w{{1,40}} )?by )(?=["']){_ARGUMENT}""",
 }
 # These shapes are common in harmless text too, so their value must look random.
@@ -67,6 +82,10 @@ _IF_RANDOM = {
     "akia asia": r"(?:AKIA|ASIA)[A-Z\d]{16}\W{1,4}(?P<secret>[A-Za-z\d+/]{40})(?![\w+/])",
     "@": r"://(?P<secret>[\w.~-]{16,200}+)@",
 }
+_AUTH_COMMAND = r"(?<![\w-])AUTH(?= ([^\s\"'\\]{1,200}+)(?: ([^\s\"'\\]{1,200}+))?( \w)?)"
+_TYPED_PASSWORD = r"(?!OAuth|\w+v\d$)(?=.*[a-z])(?=.*[\d!#%^*])[A-Za-z\d][\w!#$%^*@]{5,}"
+_OUTCOME = r"(?i)\w+ed:?|ok|error|fail\w*|success\w*|for|from|user|request|\S+:"
+_ID = r"[\da-f]+|\w+=[^=].*|.*[.-].*"
 _KEY_LINE = (
     r"(?:(?<![\w+/=.:\\-])|(?<=\\n))[A-Za-z\d+/]{64}(?:[A-Za-z\d+/]{6})?"
     r"(?=[\r\n\\\"]|\Z| [A-Za-z\d+/=]{16}| -----)"
@@ -93,9 +112,23 @@ def shaped_secrets(text: str, lowered: str) -> Iterator[Span]:
             value = match[group]
             if not is_placeholder(value) and (not if_random or looks_random(value, 12)):
                 yield match.span(group)
+    if "AUTH " in text:
+        yield from _auth_arguments(text)
     if len(text) >= 64:
         # One line of a key, as when a logger writes each line as an event of its own.
         lines = re.finditer(_KEY_LINE, text)
         yield from (
             line.span() for line in lines if sum(map(str.isupper, line[0])) in range(14, 45)
         )
+
+
+def _auth_arguments(text: str) -> Iterator[Span]:
+    """`AUTH [user] password` in Redis, `AUTH PLAIN login` in SMTP. AUTH also tags messages."""
+    for match in re.finditer(_AUTH_COMMAND, text):
+        last = 2 if match[2] else 1
+        is_command = not match[3] and not re.fullmatch(_OUTCOME, match[1])
+        for group in range(1, last + 1):
+            value = match[group]
+            is_password = is_command and group == last and re.fullmatch(_TYPED_PASSWORD, value)
+            if is_password or (looks_generated(value) and not re.fullmatch(_ID, value)):
+                yield match.span(group)

@@ -31,3 +31,13 @@ def test_no_sample_or_template_shows_a_secret(tmp_path, start):
     shown = json.dumps(result, ensure_ascii=False)
     assert shown.count('"template"') == len(cases)
     assert [line for line, secret in cases if leaks(secret, shown)] == []
+
+
+def test_nested_fields_of_a_record_are_not_shown(tmp_path):
+    secret = "Zq8xKp3vTw9m"
+    fields = {"tokens": [secret, secret], "password": {"current": secret}, "auth": ["sam", secret]}
+    log = tmp_path / "app.log"
+    log.write_text(json.dumps({"level": "error", "msg": "login failed", **fields}))
+    shown = json.dumps(inline("logs", "--logs", str(log), "--json", "--no-stdin").json)
+    assert "login failed" in shown
+    assert not leaks(secret, shown)

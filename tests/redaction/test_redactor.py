@@ -88,10 +88,27 @@ REDIS_AUTH=§ SMTP_PASS=§
 {"credentials": {"user":"sam","pass":"§"}}
 {"api_keys": ["§", "§"], "user": "sam"}
 **Password:** §
+STRIPE_KEY=§ REGION=eu
+JWT_KEY=§
+{"name":"MAILGUN_KEY","value":"§"}
+{"password":{"value":"§"}}
+{"password": {"meta": {"age": 3}, "old": "§", "new": "§"}, "value": "kept"}
+{"credentials":{"password":"§","value":"§","user":"sam"}}
+{"api_keys":[{"id":"k1","value":"§"},{"id":"k2","value":"§"}]}
+password=Secret(value='§') user=sam
+password.current=§
+auth=('sam', '§') timeout=3
+get(url, auth=HTTPBasicAuth(user, "§"))
+AUTH §
+sent AUTH default §
+[0 10.0.0.1:5000] "AUTH" "sam" "§"
+command: { name: 'auth', args: [ '§' ] }
 """.strip().splitlines()
 ANY_VALUE += [
     "- name: DB_PASSWORD\n  value: §\n- name: PORT\n  value: 80",
     "secret: |\n  §\nport: 80",
+    "password:\n  value: §\nport: 80",
+    '{\n  "api_keys": [\n    "§",\n    "§"\n  ]\n}',
     "HOME=/root\r\nAPI_TOKEN=§\r\nLANG=C",
     "\x1b[36mpassword\x1b[0m=§ \x1b[36muser\x1b[0m=sam",
 ]
@@ -105,6 +122,16 @@ RANDOM_VALUE = [
     "/callback?code=§&state=1",
     '{"auths":{"registry":{"auth":"§"}}}',
     "https://hooks.slack.com/services/§",
+]
+SHORT_RANDOM_VALUE = [
+    "stripe_key=§",
+    '{"auth":"§"}',
+    '{"tokens":["none","§","§"]}',
+    '{"tokens":{"access":"§","refresh":"§","kind":"user"}}',
+    "apikey § was refused",
+    "AUTH § failed",
+    "AUTH PLAIN §",
+    "session_id=§",
 ]
 VENDOR_TOKENS = [
     "AKIA" + noise(16, string.ascii_uppercase + "234567"),
@@ -173,6 +200,25 @@ required fields: ["password", "email"]
 mysql -h db -P 3306 -u app -p orders
 --- PASS: TestLogin (0.00s)
 msg="Enter password:" user="sam"
+CACHE_KEY=Zx81kQp0LmN4vB7cR2tY PARTITION_KEY=tenant-8 IDEMPOTENCY_KEY=a1b2c3 PRIMARY_KEY=id
+ROUTING_KEY=orders.created KMS_KEY=alias/orders ER_DUP_KEY: orders_pkey
+export SSH_KEY=~/.ssh/id_ed25519 TLS_KEY=/etc/tls2.pem DEPLOY_KEY=$HOME/.ssh/deploy
+session_id=123e4567-e89b-12d3-a456-426614174000 session_id=88412 session_id=9f3c2ab7d1e0
+{"tokens":["hello","world"],"auth":"OAuth2Bearer"} sort_by_key=byUserId brandKey=KSBrandID auth=HTTPBasic
+{"password":{"min_length":8,"error":"too short"},"value":"kept"}
+{"auth":{"request_id":"4bf92f3577b34da6a3ce929d0e0e4736","method":"oidc"}}
+token.refresh=failed apikey missing
+ERR AUTH <password> called without any password configured; NOAUTH Authentication required
+AUTH failed user123
+AUTH user123 logged in
+AUTH 4bf92f3577b34da6a3ce929d0e0e4736 accepted from 10.0.0.1
+250-AUTH CRAM-MD5 XOAUTH2
+services: ["auth", "orders"]
+gcloud auth activate-service-account deploy@shop.iam.gserviceaccount.com
+gcloud projects add-iam-policy-binding p --member=serviceAccount:1@cloudbuild.gserviceaccount.com
+rsync -a dump.sql ops@db.example.com:backups
+ssh-copy-id -i key.pub ops@db.example.com
+kinit -kt kafka.keytab kafka/broker-1.example.com@EXAMPLE.COM
 """.strip().splitlines()
 
 
@@ -199,6 +245,12 @@ def test_a_random_value_in_a_doubtful_place_goes(template):
     assert redact(template.replace("§", noise(32))) == template.replace("§", MARK)
 
 
+@pytest.mark.parametrize("template", SHORT_RANDOM_VALUE)
+@pytest.mark.parametrize("secret", ["Zq8xKp3vTw9m", noise(32)])
+def test_a_short_scrambled_value_goes_too(template, secret):
+    assert redact(template.replace("§", secret)) == template.replace("§", MARK)
+
+
 @pytest.mark.parametrize("value", VENDOR_TOKENS + PERSONAL, ids=lambda value: value[:6])
 def test_a_known_shape_goes_wherever_it_stands(value):
     for template in ("§", "saw § twice.", '{"x":"§"}', "(§)", "a=§&b=1", "one\\n§\\ntwo", "'§'"):
@@ -213,6 +265,14 @@ def test_a_known_shape_goes_wherever_it_stands(value):
         ("password: correct horse battery\nport: 1", "password: §\nport: 1"),
         ("amqp://app:p@ss@mq:5672/v", "amqp://app:§@mq:5672/v"),
         ("amqp://app:p/s?s@mq:5672/v", "amqp://app:§@mq:5672/v"),
+        ("postgres://u:p@ss/w0rd@db:5432/x", "postgres://u:§@db:5432/x"),
+        ("postgres://u:p@s?s,@w/rd@db/x", "postgres://u:§@db/x"),
+        ("postgres://u:pw@db/x?role=a@b", "postgres://u:§@db/x?role=a@b"),
+        ("https://u:pw@registry/@scope/pkg", "https://u:§@registry/@scope/pkg"),
+        ("https://u:pw@example.com/app.git@v1", "https://u:§@example.com/app.git@v1"),
+        ("amqp://u:pw@mq1,amqp://u:pw@mq2", "amqp://u:§@mq1,amqp://u:§@mq2"),
+        ("DB_PASSWORD: Correct Horse 9\nPORT: 1", "DB_PASSWORD: §\nPORT: 1"),
+        ('{"auth":"Y2k6cGFzcw=="}', '{"auth":"§"}'),
         ("password=a,b&c user=sam", "password=§ user=sam"),
         ("Uid=sa;Pwd={a;b c};Db=x", "Uid=sa;Pwd=§;Db=x"),
         ("Uid=sa;Password=two words;Db=x", "Uid=sa;Password=§;Db=x"),
@@ -246,12 +306,14 @@ def test_what_a_diagnosis_needs_stays(text):
 def test_data_keeps_its_shape_and_loses_values_under_secret_names():
     data = {
         "password": 1234,
+        "secret": {"value": "abc", "version": "2"},
         "headers": {"Authorization": ["Bearer abc"], "X-Api-Key": "abc"},
         "env": [{"name": "DB_PASSWORD", "value": "abc"}, {"name": "PORT", "value": "80"}],
         "by_user": {"a@example.com": 1, "b@example.com": 2},
     }
     assert Redactor().data(data) == {
         "password": MARK,
+        "secret": {"value": MARK, "version": "2"},
         "headers": {"Authorization": [MARK], "X-Api-Key": MARK},
         "env": [{"name": "DB_PASSWORD", "value": MARK}, {"name": "PORT", "value": "80"}],
         "by_user": {MARK: 1, f"{MARK} 1": 2},
@@ -294,6 +356,8 @@ HOSTILE = [
     *("password", "key=", "auth=", "token=${", "token:", "token=f(", 'key="', "cookie:", "pw "),
     *("authorization: ", "authorization: a b=", "cookie: a=;", "<token>", "secret: |\n ", "key%3D"),
     *("curl ", "mysql -", "Bearer ", "-----BEGIN PRIVATE " + "KEY-----", "private ", "a%40"),
+    *("token={", "token={value=a.", "auth={value:", "auth=(", "AUTH ", '"AUTH" ', "://a:b@c/"),
+    *('tokens:["a",', 'tokens:[\'a","', "key.", "scp a@b.co:"),
 ]
 
 
