@@ -141,3 +141,17 @@ def test_a_trace_is_one_event_behind_what_a_collector_puts_before_each_line(pref
     lines = ["ERROR boom", "shop.Pool$Empty: none left", f"{tab}at shop.Pool.take(Pool.java:1)"]
     [event] = events_of("\n".join(prefix + line for line in lines))
     assert event.template.endswith("boom | shop.Pool$Empty: none left at shop.Pool.take")
+
+
+@pytest.mark.parametrize("trace", [JAVA, PYTHON, GO, NODE])
+@pytest.mark.parametrize("level", ["debug", "info", "warn"])
+def test_a_trace_inside_a_record_overrides_its_level(trace, level):
+    places = [{"msg": f"job\n{trace}"}, {"msg": trace}, {"stack": trace}, {"error": trace}]
+    for fields in places:
+        (event,) = events_of(json.dumps({"level": level, "msg": "job", **fields}))
+        assert event.level == "ERROR"
+
+
+def test_a_record_of_several_lines_without_a_trace_keeps_its_level():
+    (event,) = events_of(json.dumps({"level": "info", "msg": "summary\n  2 failed\nKeyError: 1"}))
+    assert event.level == "INFO"

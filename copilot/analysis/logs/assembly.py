@@ -75,9 +75,9 @@ class Assembler:
     def _join_run(self, run: bytes) -> tuple[bytes, bytes]:
         lines = [self._table.forms[number] for number in memoryview(run).cast("i")]
         events, back = array("i"), array("i")
-        for size, form in join_lines(lines):
-            events.extend([self._table.number(form), *[NOT_AN_EVENT] * (size - 1)])
-            back.extend(range(size))
+        for event in join_lines(lines):
+            events.extend([self._table.number(event.form()), *[NOT_AN_EVENT] * (event.size - 1)])
+            back.extend(range(event.size))
         if len(self._runs) >= _MOST_REMEMBERED:
             self._runs.clear()
         return self._runs.setdefault(run, (events.tobytes(), back.tobytes()))

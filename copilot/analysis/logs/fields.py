@@ -87,12 +87,7 @@ def read_fields(text: str) -> Fields | None:
     text = text.strip()
     if text.startswith("{"):
         record = decode(text.removesuffix(","))
-        if not isinstance(record, dict):
-            return None
-        for name in _ENVELOPES:
-            if isinstance(record.get(name), dict):
-                record = record.pop(name) | record
-        return Fields((field.key.lower(), field) for field in _flatten(record, "", _DEEPEST))
+        return fields_of(record) if isinstance(record, dict) else None
     fields, position = Fields(), 0
     while pair := _PAIR.match(text, position):
         key, value = pair.groups()
@@ -108,6 +103,13 @@ def read_fields(text: str) -> Fields | None:
         fields["message"] = Field("message", f"{fields.first(MESSAGE_KEYS)} {rest}".strip())
     is_known = fields.first((*MESSAGE_KEYS, *LEVEL_KEYS, *TIME_KEYS))
     return fields if len(fields) > 1 and is_known else None
+
+
+def fields_of(record: dict[str, Any]) -> Fields:
+    for name in _ENVELOPES:
+        if isinstance(record.get(name), dict):
+            record = record[name] | {key: record[key] for key in record if key != name}
+    return Fields((field.key.lower(), field) for field in _flatten(record, "", _DEEPEST))
 
 
 def _flatten(record: dict[str, Any], prefix: str, depth: int) -> Iterator[Field]:
@@ -127,17 +129,3 @@ def _attributes(items: list[Any]) -> Iterator[tuple[str, Any]]:
     for item in items:
         if isinstance(item, dict) and isinstance(item.get("value"), dict):
             yield str(item.get("key")), next(iter(item["value"].values()), None)
-
-
-def records_in(document: str) -> list[str]:
-    """The records of an OTLP batch, an array or an indented object, each as one line of JSON."""
-    return [json.dumps(record) for record in _records(decode(document.strip()), _DEEPEST)]
-
-
-def _records(value: Any, depth: int) -> Iterator[dict[str, Any]]:
-    if isinstance(value, list) and depth:
-        for item in value:
-            yield from _records(item, depth - 1)
-    elif isinstance(value, dict):
-        inner = value.get("resourceLogs") or value.get("scopeLogs") or value.get("logRecords")
-        yield from _records(inner, depth) if isinstance(inner, list) else [value]

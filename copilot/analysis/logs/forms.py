@@ -42,6 +42,8 @@ class Form(NamedTuple):
     in_library: bool = False
     stream: str = ""
     service: str | None = None
+    is_split: bool = False
+    """Carriage returns part the line into several, and this is the form of the last."""
 
 
 class FormTable:

@@ -11,7 +11,7 @@ import numpy as np
 from copilot.analysis.logs.assembly import NOT_AN_EVENT, Assembler
 from copilot.analysis.logs.bits import Integers
 from copilot.analysis.logs.cleaning import clean
-from copilot.analysis.logs.fields import records_in
+from copilot.analysis.logs.documents import lines_in
 from copilot.analysis.logs.forms import MOST_TEMPLATES, FormTable, Role
 from copilot.analysis.logs.headers import unwrap
 from copilot.analysis.logs.merging import Kind, kinds_of
@@ -159,9 +159,11 @@ class LogIndex:
                 self.times[self.block_rows(block)] = times
 
     def _open_documents(self) -> None:
-        """Read batches, indented JSON and cut lines again, as one line for each record."""
+        """Read batches, indented JSON, and cut or split lines again, a record to a line."""
         forms = self.table.forms
-        is_document = np.array([*(form.role is Role.BATCH for form in forms), False])
+        is_document = np.array(
+            [*(form.role is Role.BATCH or form.is_split for form in forms), False]
+        )
         if not is_document.any():
             return
         rows = np.flatnonzero(is_document[self.events][self.heads])
@@ -187,11 +189,7 @@ class LogIndex:
     def _records(self, documents: list[Integers], sizes: list[int]) -> Iterator[str]:
         for document in documents:
             parts = [unwrap(self.line(row).rstrip("\r")) for row in document.tolist()]
-            text = "".join(part.inner for part in parts)
-            records = [text] if parts[0].is_partial else records_in(text)
-            # What is not JSON after all is read line by line, so that no error hides in it.
-            loose = (part.inner.strip(" \t{}[],") for part in parts)
-            records = records or list(filter(None, loose)) or [text]
+            records = lines_in(parts)
             sizes.append(len(records))
             yield from records
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from copilot.analysis.logs import fields as keys
 from copilot.analysis.logs import levels
+from copilot.analysis.logs.documents import is_envelope, pieces_of
 from copilot.analysis.logs.fields import Field, Fields, read_fields
 from copilot.analysis.logs.forms import Form, Role
 from copilot.analysis.logs.headers import Header, split_header, unwrap
@@ -14,6 +15,7 @@ from copilot.analysis.logs.stamps import EPOCH, STAMP
 from copilot.analysis.logs.traces import join_lines, role_of
 
 _BATCH = re.compile(r'\s*(?:\{\s*"resourceLogs"|\[\s*\{\s*"[^"]+"\s*:.*\}\s*\]\s*$)')
+_INSIDE_JSON = re.compile(r'\s++(?:"(?:[^"\\]|\\.)*+"(?: ?:|,?$)|[\d.{}\[\]]++,?$)')
 _EMBEDDED = re.compile(r'(?<=[ :])(?:\{"|(?:time|ts|level|lvl)=)')
 _NAMES_A_FAULT = (Role.EXCEPTION, Role.CAUSE)
 _NO_ERROR = ("<nil>", "null", "None", "false", "0")
@@ -35,9 +37,14 @@ class Reading(NamedTuple):
 def read_line(line: str, depth: int = 0, *, services: bool = False) -> Reading:
     """With `services`, a record's `service` field says whose it is."""
     wrapper, service = unwrap(line.rstrip("\r")), None
-    if wrapper.is_partial or _BATCH.match(wrapper.inner):
+    if wrapper.is_partial or _BATCH.match(wrapper.inner) or is_envelope(wrapper.inner):
         role = Role.PARTIAL if wrapper.is_partial else Role.BATCH
         reading = Reading(_read_text(wrapper.inner, True).form._replace(role=role))
+    elif "\r" in wrapper.inner and (pieces := pieces_of(wrapper.inner)) != [wrapper.inner]:
+        reading = _read_pieces(pieces, depth)
+    elif _INSIDE_JSON.match(wrapper.inner):
+        # A time or a level in it is a field's value. Read as a header, it would end the document.
+        reading = _read_text(wrapper.inner, False, inside_json=True)
     elif depth < _DEEPEST and (fields := read_fields(wrapper.inner)):
         reading = _read_record(fields, depth)
         service = fields["service"].value if services and "service" in fields else None
@@ -51,13 +58,24 @@ def read_line(line: str, depth: int = 0, *, services: bool = False) -> Reading:
     return reading._replace(form=form, stamp=stamp)
 
 
-def _read_text(line: str, timed: bool) -> Reading:
+def _read_pieces(pieces: list[str], depth: int) -> Reading:
+    """The last piece is the one that the next line may continue. The index reads them all later."""
+    last = read_line(pieces[-1], depth)
+    if len(pieces) == 1:
+        return last
+    stamp = read_line(pieces[0], depth).stamp or last.stamp
+    return Reading(last.form._replace(is_split=True, stream=""), stamp, last.clues)
+
+
+def _read_text(line: str, timed: bool, *, inside_json: bool = False) -> Reading:
     line = line[: 2 * LONGEST_MESSAGE]
     role, origin, in_library = role_of(line)
-    is_header_less = role not in (Role.PLAIN, Role.INDENTED)
+    is_header_less = inside_json or role not in (Role.PLAIN, Role.INDENTED)
     header = Header(line) if is_header_less else split_header(line, timed=timed)
     message = header.message
-    if header.level is not None:
+    if inside_json:
+        role = Role.INDENTED
+    elif header.level is not None:
         role = Role.HEAD
     elif message is not line:
         detail = re.search(r"\b(?:DETAIL|HINT|STATEMENT|CONTEXT|QUERY):  ", message[:120])
@@ -87,10 +105,10 @@ def _read_record(fields: Fields, depth: int) -> Reading:
     status = next((f.value for f in fields.each(keys.STATUS_KEYS) if _is_status(f.value)), "")
     message = fields.message()
     text = message.value if message else _describe(fields, status)
-    trace = fields.first(keys.TRACE_KEYS)
+    errors = [f.value for f in fields.each(keys.ERROR_KEYS) if f.value not in _NO_ERROR]
+    trace = fields.first(keys.TRACE_KEYS) or next(filter(_has_frames, errors), "")
     inner = _read_lines(f"{text}\n{trace}" if trace else text, stated, depth)
     form = inner.form
-    errors = [f.value for f in fields.each(keys.ERROR_KEYS) if f.value not in _NO_ERROR]
     level = form.level
     if stated is None and fields.first(("error", "err", "error.message")) in errors:
         level = max(level, levels.ERROR)
@@ -130,7 +148,7 @@ def _time_of(fields: Fields, message: Reading) -> Field | None:
 
 def _read_lines(text: str, stated: int | None, depth: int) -> Reading:
     """A record's message, which may itself be a log line, or hold a whole stack trace."""
-    lines = [line for line in text.split("\n") if line.strip()] or [""]
+    lines = [line for line in text.replace("\r", "\n").split("\n") if line.strip()] or [""]
     if len(lines) > 2 * _MOST_LINES:
         del lines[_MOST_LINES:-_MOST_LINES]
     first = read_line(lines[0], depth + 1)
@@ -145,10 +163,13 @@ def _read_lines(text: str, stated: int | None, depth: int) -> Reading:
         first = first._replace(clues=tuple(clues))
     if len(lines) > 1 or stated is not None:
         rest = (_read_text(line, False).form for line in lines[1:])
-        events = [form for _, form in join_lines([head, *rest])]
+        joined = list(join_lines([head, *rest]))
+        events = [event.form() for event in joined]
         worst = max(events, key=lambda event: (bool(event.origin), event.level))
         template = " | ".join(dict.fromkeys((events[0].template, worst.template)))
         level = max(event.level for event in events) if stated is None else head.level
+        if len(lines) > 1 and any(event.is_trace for event in joined):
+            level = max(level, levels.ERROR)
         head = head._replace(template=template, level=level, role=Role.HEAD, origin=worst.origin)
     return first._replace(form=head)
 
@@ -174,6 +195,10 @@ def _describe(fields: Fields, status: str) -> str:
     skipped = {*keys.TIME_KEYS, *keys.LEVEL_KEYS[:-3], *keys.TRACE_KEYS, "service"}
     pairs = (field for name, field in fields.items() if name not in skipped)
     return ", ".join(f"{key}: {' '.join(value.split())}" for key, value in pairs) or "{}"
+
+
+def _has_frames(text: str) -> bool:
+    return any(role_of(line)[0] is Role.FRAME for line in text.split("\n", _MOST_LINES)[1:])
 
 
 def _is_status(text: str) -> bool:

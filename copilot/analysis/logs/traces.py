@@ -120,7 +120,7 @@ class Event:
 
     def add(self, line: Form) -> None:
         role = line.role
-        self.is_document |= role in (Role.OPENING, Role.PARTIAL, Role.BATCH)
+        self.is_document |= line.is_split or role in (Role.OPENING, Role.PARTIAL, Role.BATCH)
         self.is_trace |= role in _IN_TRACE or (self.head.role is Role.SOURCE and self.size > 0)
         if role is Role.TRACEBACK:
             self.in_traceback = self.is_python = True
@@ -156,15 +156,15 @@ class Event:
         )
 
 
-def join_lines(lines: Sequence[Form]) -> Iterator[tuple[int, Form]]:
-    """The events of consecutive lines, none of them blank: each one's size and form."""
+def join_lines(lines: Sequence[Form]) -> Iterator[Event]:
+    """The events of consecutive lines, none of them blank."""
     event = None
     for index, line in enumerate(lines):
         following = lines[index + 1].role if index + 1 < len(lines) else None
         if event is None or not event.takes(line, following):
             if event:
-                yield event.size, event.form()
+                yield event
             event = Event(line)
         event.add(line)
     if event:
-        yield event.size, event.form()
+        yield event
