@@ -204,7 +204,8 @@ CACHE_KEY=Zx81kQp0LmN4vB7cR2tY PARTITION_KEY=tenant-8 IDEMPOTENCY_KEY=a1b2c3 PRI
 ROUTING_KEY=orders.created KMS_KEY=alias/orders ER_DUP_KEY: orders_pkey
 export SSH_KEY=~/.ssh/id_ed25519 TLS_KEY=/etc/tls2.pem DEPLOY_KEY=$HOME/.ssh/deploy
 session_id=123e4567-e89b-12d3-a456-426614174000 session_id=88412 session_id=9f3c2ab7d1e0
-{"tokens":["hello","world"],"auth":"OAuth2Bearer"} sort_by_key=byUserId brandKey=KSBrandID auth=HTTPBasic
+{"tokens":["hello","world"],"auth":"OAuth2Bearer"}
+sort_by_key=byUserId brandKey=KSBrandID auth=HTTPBasic
 {"password":{"min_length":8,"error":"too short"},"value":"kept"}
 {"auth":{"request_id":"4bf92f3577b34da6a3ce929d0e0e4736","method":"oidc"}}
 token.refresh=failed apikey missing
