@@ -77,11 +77,15 @@ def test_a_time_without_a_zone_may_be_the_users_own(monkeypatch):
 
 
 @pytest.mark.slow
-def test_the_labelled_answers_get_no_worse():
-    scores = [BENCHMARK["score"](file) for file in BENCHMARK["DATA"].glob("*.txt")]
-    assert sum(score.planted for score in scores) > 500
-    assert sum(len(score.missed) for score in scores) <= 14
-    assert sum(len(score.wrongly_flagged) for score in scores) <= 43
+@pytest.mark.parametrize(
+    ("batches", "planted", "missed", "flagged"),
+    [("[1-6]", 300, 4, 4), ("[78]", 125, 5, 20), ("9", 85, 4, 19)],
+)
+def test_the_labelled_answers_get_no_worse(batches, planted, missed, flagged):
+    scores = [BENCHMARK["score"](file) for file in BENCHMARK["DATA"].glob(f"batch{batches}.txt")]
+    assert sum(score.planted for score in scores) > planted
+    assert sum(len(score.missed) for score in scores) <= missed
+    assert sum(len(score.wrongly_flagged) for score in scores) <= flagged
 
 
 def test_changes_codes_and_qualified_units_are_read():

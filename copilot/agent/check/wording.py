@@ -12,7 +12,7 @@ _ABOVE = r"[>≥]|\b(?:over|above|more than|at least|exceed\w+|past|beyond)"
 _BELOW = r"[<≤]|\b(?:under|below|less than|fewer than|at most|within|sub)"
 _STATUS = r"(?:20[0-4]|30[1-8]|40\d|41[0-5]|42[29]|499|50[0-4])s?|[45]\d\ds"
 _FUNCTION_WORDS = (
-    "to|and|or|vs|from|at|in|out|is|are|was|were|now|for|on|with|so|but|before|after|since"
+    "to|and|or|vs|from|at|in|out|is|are|were|now|for|on|with|so|but|before|after|since"
 )
 _PROPOSAL = (
     r"(?i)\b(?:I(?: can| could| would|'d|'ll)|we(?:'ll| will)|(?:shall|should) I|want me to"
