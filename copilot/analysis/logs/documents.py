@@ -11,8 +11,6 @@ from copilot.analysis.logs.headers import Wrapper
 
 _DEEPEST = 6
 _LISTED_OBJECT = re.compile(r"\[ ?\{")
-_LEVEL_KEYS = keys.LEVEL_KEYS[:-3]
-"""Without the names that more often mean something else, such as a reply's `status`."""
 
 
 def lines_in(parts: Sequence[Wrapper]) -> list[str]:
@@ -61,7 +59,7 @@ def _carried(value: dict[str, Any], depth: int) -> list[Any]:
     if not depth or not any(isinstance(inner, list | dict) for inner in value.values()):
         return []
     fields = fields_of(value)
-    if fields.message() or fields.first(_LEVEL_KEYS):
+    if fields.message() or fields.first(keys.CLEAR_LEVEL_KEYS):
         return []
     records = []
     for inner in value.values():
@@ -78,7 +76,7 @@ def _is_record(value: Any) -> bool:
         return False
     fields = fields_of(value)
     has_time = any(name in keys.TIME_KEYS or name.endswith("timestamp") for name in fields)
-    return bool(fields.message()) + bool(fields.first(_LEVEL_KEYS)) + has_time >= 2
+    return bool(fields.message()) + bool(fields.first(keys.CLEAR_LEVEL_KEYS)) + has_time >= 2
 
 
 def _salvaged(lines: list[str]) -> Iterator[str]:

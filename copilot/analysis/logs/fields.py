@@ -11,11 +11,13 @@ MESSAGE_KEYS = (
     *("log", "textpayload", "_msg"),
     *("renderedmessage", "messagetemplate", "event", "text", "line", "m", "message.text"),
 )
-LEVEL_KEYS = (
+CLEAR_LEVEL_KEYS = (
     *("level", "severity", "log.level", "levelname", "lvl", "loglevel", "log_level", "@l"),
     *("level_name", "@level", "severitytext", "severity_text", "error_severity", "levelno"),
-    *("severitynumber", "severity_number", "level.name", "sev", "priority", "s", "l", "status"),
+    *("severitynumber", "severity_number", "level.name", "sev", "priority"),
 )
+LEVEL_KEYS = (*CLEAR_LEVEL_KEYS, "s", "l", "status")
+"""With the names that more often mean something else, such as a reply's `status`."""
 TIME_KEYS = (
     *("time", "timestamp", "@timestamp", "ts", "@t", "t", "t.$date", "asctime", "datetime"),
     *("timeunixnano", "observedtimeunixnano", "__realtime_timestamp", "timemillis", "date"),

@@ -192,7 +192,7 @@ def _describe(fields: Fields, status: str) -> str:
     """A record without a message is known by its other fields."""
     if status:
         return fields.first(keys.ERROR_KEYS)
-    skipped = {*keys.TIME_KEYS, *keys.LEVEL_KEYS[:-3], *keys.TRACE_KEYS, "service"}
+    skipped = {*keys.TIME_KEYS, *keys.CLEAR_LEVEL_KEYS, *keys.TRACE_KEYS, "service"}
     pairs = (field for name, field in fields.items() if name not in skipped)
     return ", ".join(f"{key}: {' '.join(value.split())}" for key, value in pairs) or "{}"
 
