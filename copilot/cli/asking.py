@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from copilot.agent.events import Answer
-from copilot.backends.sources import KINDS, Sources
+from copilot.backends.sources import KINDS
 from copilot.cli.config import load_config
 from copilot.cli.data import choose_data
 from copilot.cli.investigation import Investigation, find_session, recall_sources
@@ -70,8 +70,6 @@ async def _answer(request: Request) -> int:
     repl = request.open_ended and not (question or stdin.logs or stdin.alert or stdin.calm)
     provider = config.provider(request.models)
     data = choose_data(options, config, stdin, service, demo_allowed=not resumed or resumed.demo)
-    if stdin.alert and data.sources.demo and not options.demo:
-        _refuse_a_real_alert(stdin.alert, data.sources)
     if repl and (request.as_json or not sys.stdin or not sys.stdin.isatty()):
         raise UsageError('there is no question; give one, as in: copilot "why is api failing?"')
     if resumed and not data.sources.present():
@@ -88,14 +86,6 @@ async def _answer(request: Request) -> int:
         result = await _one_answer(investigation, request, question, stdin.alert)
         _print(result, investigation.session.id, request)
         return EXIT_CODES[result.status]
-
-
-def _refuse_a_real_alert(alert: "Alert", demo: Sources) -> None:
-    if not any(map(demo.catalogue.find, alert.candidates)):
-        raise UsageError(
-            "there is no source to check this alert against, and it is not about the demo "
-            "system; run `copilot init`, or pass --logs or --fixtures"
-        )
 
 
 async def _one_answer(

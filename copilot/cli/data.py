@@ -58,6 +58,12 @@ def choose_data(
         from copilot.backends.fixtures import open_fixtures
 
         sources, recorded = open_fixtures(bundled("fixtures"), now=now)
+        alert = None if options.demo else stdin.alert
+        if alert and not any(map(sources.catalogue.find, alert.candidates)):
+            raise UsageError(
+                "there is no source to check this alert against, and it is not about the demo "
+                "system; run `copilot init`, or pass --logs or --fixtures"
+            )
         return Data(replace(sources, demo=True), now or recorded, remarks=remarks)
     data = _base(options, config, now)
     data.remarks += remarks
